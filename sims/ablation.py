@@ -1,7 +1,7 @@
 """Take each mechanism out of the default learner in turn, and measure what is lost.
 
 python sims/ablation.py            prints the table
-python sims/ablation.py --docs     puts it into docs/results.md too
+python sims/ablation.py --docs     puts it into sims/ablation.md too
 
 Each is tried where it is meant to matter, on the same seeds with it and without.
 """

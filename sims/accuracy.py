@@ -1,7 +1,7 @@
 """Measure how accurate the default model is, and how honest about it.
 
 python sims/accuracy.py [PART ...]     prints the tables
-python sims/accuracy.py --docs         puts them into docs/results.md too
+python sims/accuracy.py --docs         puts them into sims/accuracy.md too
 """
 
 import tempfile
@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import arms
+import headlines
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
 from scipy.stats import chi2
 from tables import measure, number, parser, table
 
 import armexplore
+from armexplore.kinematics.urdf.drawing import nominal_chain, read_drawing
 from armexplore.planners.criteria import indifferent
 from armexplore.plants.analytic import sloppy, two_link, worn
 from armexplore.records.tables.table import read_table
@@ -155,6 +157,13 @@ def real(args):
     return table(["Arm", "URDF", "Mean, mm", "RMS, mm", "RMS that it expects, mm"], rows)
 
 
+def uncalibrated(args):
+    rows = read_table(args.data / "ur5/test.csv")
+    tips = nominal_chain(read_drawing(args.data / "ur5/nominal.urdf")).tips(rows.angles)
+    miss = np.linalg.norm(tips - rows.tips, axis=1).mean()
+    return table(["Arm", "Its URDF's mean miss, mm"], [["UR5", f"{1e3 * miss:.3g}"]])
+
+
 if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--first-seed", type=int, default=0, help="tune from 1000 up")
@@ -162,4 +171,7 @@ if __name__ == "__main__":
     args = options.parse_args()
     args.seeds = range(args.first_seed, args.first_seed + SEEDS)
     with parallel_config(n_jobs=args.workers):
-        measure([targets, strategies, honesty, peers] + [real] * args.data.is_dir(), args)
+        on_real_arms = [real, uncalibrated] * args.data.is_dir()
+        measure([targets, strategies, honesty, peers, *on_real_arms], args)
+    if args.docs:
+        headlines.refresh()

@@ -1,7 +1,7 @@
 """Fit the real UR5 and UR10 with armexplore and with FIGAROH, from the same positions and URDF.
 
 python sims/beside_figaroh.py           prints the table
-python sims/beside_figaroh.py --docs    puts it into docs/plan.md too
+python sims/beside_figaroh.py --docs    puts it into sims/beside_figaroh.md too
 
 The UR5's rows are a seeded draw from its training table, and its test table is the test. The
 UR10's are its first rows, and the test is all rows after the first 300.
@@ -11,7 +11,7 @@ import time
 
 import numpy as np
 import peer_figaroh
-from tables import ROOT, measure, number, parser, table
+from tables import measure, number, parser, table
 
 import armexplore
 from armexplore.records.tables.table import read_table
@@ -57,4 +57,4 @@ def figaroh(args):
 
 
 if __name__ == "__main__":
-    measure([figaroh], parser(__doc__).parse_args(), ROOT / "docs/plan.md")
+    measure([figaroh], parser(__doc__).parse_args())

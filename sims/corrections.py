@@ -70,9 +70,11 @@ def column(kind, seeds):
 if __name__ == "__main__":
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--seeds", type=int, default=8)
-    options.add_argument("--docs", action="store_true", help="refresh docs/lerobot.md")
+    options.add_argument("--docs", action="store_true", help="refresh sims/corrections.md")
     args = options.parse_args()
     first, second = (column(kind, args.seeds) for kind in (So101, WithoutEncoders))
     header = [f"mm RMS: median (worst) of {args.seeds} arms", "With encoders", "Without"]
     rows = [[name, first[name], second[name]] for name in first]
-    publish({"corrections": table(header, rows)}, ROOT / "docs/lerobot.md" if args.docs else None)
+    publish(
+        {"corrections": table(header, rows)}, ROOT / "sims/corrections.md" if args.docs else None
+    )

@@ -1,7 +1,7 @@
 """Set the model and its error figure against the truth, when the sensor or the arm misbehaves.
 
 python sims/faults.py [PART ...]     prints the tables
-python sims/faults.py --docs         puts them into docs/results.md too
+python sims/faults.py --docs         puts them into sims/faults.md too
 
 Each fault is on a two-link arm of 200 and 150 mm with 0.5 mm of noise, explored for 200 moves.
 """

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import rigs
 from scipy.spatial.transform import Rotation
-from tables import ROOT, measure, number, parser, table
+from tables import measure, number, parser, table
 
 from armexplore import ArmSpec, Distance, Pixels, Plane, Pose, Position, Socket
 from armexplore.kinematics.urdf.drawing import read_drawing
@@ -201,8 +201,4 @@ def picture_speed(args):
 if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--seeds", type=int, default=SEEDS, help="simulated arms for each kind")
-    measure(
-        [kinds, real_kinds, cases, picture_speed],
-        options.parse_args(),
-        ROOT / "docs/measurements.md",
-    )
+    measure([kinds, real_kinds, cases, picture_speed], options.parse_args())

@@ -1,6 +1,6 @@
 """How well an arm points, draws a square and learns a region, and how fast inverses are.
 
-Every figure is of the simulated arm's true tip. `--docs` refreshes docs/paths.md and its picture.
+Every figure is of the simulated arm's true tip. `--docs` refreshes sims/paths.md and its picture.
 """
 
 import time
@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 from arms import servos
-from tables import ROOT, number, parser, publish, table
+from tables import ROOT, measure, number, parser, table
 
 import armexplore
 from armexplore.core.box import Box
@@ -120,7 +120,7 @@ def picture(trails):
         axes.plot(*1e3 * (trail - MIDDLE).T, linewidth=1.2)
         axes.set(aspect=1, xlim=(-31, 31), ylim=(-31, 31), xlabel="mm")
         axes.set_title(f"{name.replace('`', '')}\nup to {worst} mm off", fontsize=10)
-    figure.savefig(ROOT / "docs/img/square.png", dpi=90)
+    figure.savefig(ROOT / "sims/img/square.png", dpi=90)
 
 
 def straight_down(args):
@@ -184,9 +184,4 @@ def region(args):
 if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--seeds", type=int, default=20)
-    args = options.parse_args()
-    parts = {
-        p.__name__.replace("_", "-"): p for p in (straight_down, inverse_speed, square, region)
-    }
-    for name in args.parts or parts:
-        publish({name: parts[name](args)}, ROOT / "docs/paths.md" if args.docs else None)
+    measure([straight_down, inverse_speed, square, region], options.parse_args())

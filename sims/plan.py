@@ -1,7 +1,7 @@
 """Measure what few, well chosen readings give.
 
 python sims/plan.py [PART ...]     prints the tables
-python sims/plan.py --docs         puts them into docs/plan.md too
+python sims/plan.py --docs         puts them into sims/plan.md too
 """
 
 import tempfile
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
-from tables import ROOT, measure, number, parser, table
+from tables import measure, number, parser, table
 
 import armexplore
 from armexplore.core.box import Box
@@ -197,4 +197,4 @@ if __name__ == "__main__":
     options.add_argument("--first-seed", type=int, default=0, help="tune from 1000 up")
     args = options.parse_args()
     args.seeds = range(args.first_seed, args.first_seed + 10)
-    measure([ruler, planned, bound], args, ROOT / "docs/plan.md")
+    measure([ruler, planned, bound], args)

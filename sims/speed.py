@@ -1,7 +1,7 @@
 """Time each feature through Python and the command line, and Emukit beside it. For Linux.
 
 python sims/speed.py [PART ...]     prints the tables; run it on an idle machine
-python sims/speed.py --docs         puts them into docs/results.md too
+python sims/speed.py --docs         puts them into sims/speed.md too
 """
 
 import os
@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import arms
+import headlines
 import numpy as np
 from tables import measure, number, parser, table
 
@@ -148,5 +149,8 @@ def commands(args):
 
 
 if __name__ == "__main__":
+    args = parser(__doc__).parse_args()
     # Commands come first: a child's peak memory is never below that of the parent it came from.
-    measure([commands, python, side_by_side], parser(__doc__).parse_args())
+    measure([commands, python, side_by_side], args)
+    if args.docs:
+        headlines.refresh()

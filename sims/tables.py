@@ -1,6 +1,7 @@
 """Markdown tables of measured figures, and the pages that hold them."""
 
 import argparse
+import inspect
 import re
 from pathlib import Path
 
@@ -26,6 +27,13 @@ def publish(tables, page=None):
             page.write_text(before + marked + after, "utf-8")
 
 
+def published(page, name):
+    """The rows of the table under `<!-- name -->` in `page`, each a dict by the columns' titles."""
+    lines = page.read_text("utf-8").split(f"<!-- {name} -->\n")[1].split("\n\n")[0].splitlines()
+    header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
 def parser(script_doc):
     """The options of a script whose tables stand in the docs."""
     options = argparse.ArgumentParser(
@@ -39,8 +47,12 @@ def parser(script_doc):
     return options
 
 
-def measure(parts, args, page=ROOT / "docs/results.md"):
-    """Publish the table that each chosen `part(args)` returns, as soon as it is ready."""
+def measure(parts, args, page=None):
+    """Publish the table that each chosen `part(args)` returns, as soon as it is ready.
+
+    `--docs` writes to `page`, by default the one beside the parts' script.
+    """
+    page = page or Path(inspect.getfile(parts[0])).with_suffix(".md")
     by_name = {part.__name__.replace("_", "-"): part for part in parts}
     if unknown := set(args.parts) - set(by_name):
         raise SystemExit(f"There is no part {min(unknown)}. Choose from {', '.join(by_name)}.")

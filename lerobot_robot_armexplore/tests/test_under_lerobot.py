@@ -1,4 +1,4 @@
-"""The real LeRobot, on emulated arms. With `-s`, the figures in docs/lerobot.md are printed."""
+"""The real LeRobot, on emulated arms. With `-s`, it prints the figures of sims/corrections.md."""
 
 import time
 

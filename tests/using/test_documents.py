@@ -5,6 +5,7 @@ import runpy
 import shlex
 from pathlib import Path
 
+import headlines
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -63,3 +64,9 @@ def test_a_pages_links_lead_somewhere(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(f"{file}#{anchor}")
     assert not broken
+
+
+@pytest.mark.parametrize("page", headlines.PAGES, ids=lambda page: page.name)
+def test_the_headline_figures_are_the_studies(page):
+    """If not, run `python sims/headlines.py`."""
+    assert headlines.headlines() in page.read_text(encoding="utf-8")
