@@ -91,6 +91,8 @@ _LAYOUTS = {
         "reading_shape": _Array("W", np.integer, lambda sizes: (sizes > 0) & (sizes <= 10_000)),
         "encoders": _Array("", np.bool_),
         "ends": _Array("2", np.bool_),
+        "tip_shift": _Array("3"),
+        "tip_root": _Array("3Q"),
     },
     "kinematic version 1": {
         **_KINEMATIC,

@@ -1,4 +1,4 @@
-"""Version 1 of the model file, as version 2. Only the arrays of a `kinematic` model differ."""
+"""Earlier versions of the model file, each as the next. Only the arrays of a `kinematic` model differ."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,6 +17,12 @@ _FAMILIES = (
 )
 _DEGREES, _SMOOTH_DEGREE, _POSES = 41, 16, 256
 _KEPT = "frames sliding drive weights applied angle_box tip_box noise visited rejected size"
+
+
+def untouched(old: Arrays) -> dict[str, NDArray[Any]]:
+    """What version 3 adds, for a tip that is as drawn."""
+    columns = np.shape(old.get("root", ()))[-1:]
+    return {"tip_shift": np.zeros(3), "tip_root": np.zeros((3, *columns))}
 
 
 def kinematic_from_version_1(old: Arrays, moves: int) -> Arrays:

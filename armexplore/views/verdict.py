@@ -81,7 +81,7 @@ class Verdict:
             [
                 *run.notes,
                 *_on_readings(run),
-                *run.readings.measurement.undetermined(),
+                *_undetermined(run),
                 *on_shifts(run.model, step_noun(run)),
                 outlook,
             ],
@@ -207,8 +207,13 @@ def _with_backlash(model: BaseModel, error: float) -> str:
     return f", but backlash adds {millimetres(play)} unless `goto` takes it up"
 
 
+def _undetermined(run: Run) -> list[str]:
+    shown = isinstance(run.model, KinematicModel) and not run.model.undetermined()
+    return [] if shown else run.readings.measurement.undetermined()
+
+
 def _on_improving(run: Run) -> str:
-    if run.readings.measurement.undetermined():
+    if _undetermined(run):
         return "More readings cannot lower the part of the error that they do not show."
     return "Halving the error takes about four times as many readings, or a more precise sensor."
 

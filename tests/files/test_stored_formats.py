@@ -213,8 +213,8 @@ def test_no_flipped_bit_changes_a_model_unnoticed(model_path):
 
 def test_a_newer_model_is_refused_by_name(model_path):
     with zipfile.ZipFile(model_path, "w") as archive:
-        archive.writestr("header.json", json.dumps({"format": "armexplore-model", "version": 3}))
-    with pytest.raises(BadInput, match=r"armexplore-model version 3.* Upgrade"):
+        archive.writestr("header.json", json.dumps({"format": "armexplore-model", "version": 4}))
+    with pytest.raises(BadInput, match=r"armexplore-model version 4.* Upgrade"):
         read_model(model_path)
 
 

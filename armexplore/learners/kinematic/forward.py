@@ -62,6 +62,8 @@ class ForwardModel:
     statics: Statics | None = None
     steps: Indices = field(default_factory=lambda: np.zeros(MOST_STEPS, dtype=np.intp))
     """The first move, from 0, after each knock of the sensor. 0 stands for no knock."""
+    tip_shift: Array = field(default_factory=lambda: np.zeros(3))
+    """How far touches put the tip link from its drawn place, along the tool's axes."""
 
     @property
     def layout(self) -> Layout:

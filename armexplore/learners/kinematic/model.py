@@ -61,13 +61,15 @@ class KinematicModel(BaseModel):
     summary: TrainingSummary
     ends: Ends
     discrepancy: float = 0.0
+    tip_root: Array | None = None
+    """After touches, three more rows of `root`, for `forward.tip_shift`."""
 
     def __post_init__(self) -> None:
         self.batch = int(np.clip(2**16 // len(self.root), 256, 2048))
 
     @cached_property
     def view(self) -> View:
-        return View(self.forward, self.root, self.spec, self.ends)
+        return View(self.forward, self.root, self.spec, self.ends, self.tip_root)
 
     @property
     def sensor(self) -> Measurement | None:
@@ -162,7 +164,11 @@ class KinematicModel(BaseModel):
 
     def caveats(self) -> list[str]:
         order = order_caveats(self.forward.chain, self.sensor)
-        return [*order, *self.measurement.undetermined(), *self._survey.caveats]
+        return [*order, *self.undetermined(), *self._survey.caveats]
+
+    def undetermined(self) -> list[str]:
+        """Sentences on what no number of its readings could show, and no touch has."""
+        return self.measurement.undetermined() if self.tip_root is None else []
 
     def skeleton(self, angles: Array) -> Array:
         points = self.view.points(

@@ -42,6 +42,8 @@ def arrays_of(model: KinematicModel) -> Stored:
         "encoders": np.array(forward.layout.sees_shafts),
         "ends": np.array(model.ends),
         "root": model.root,
+        "tip_shift": forward.tip_shift,
+        "tip_root": 0 * model.root[[0] * 3] if model.tip_root is None else model.tip_root,
         "noise": model.noise,
         "discrepancy": np.array(model.discrepancy),
         **{name: np.array(value) for name, value in vars(summary).items()},
@@ -67,6 +69,7 @@ def parts_of(spec: ArmSpec, arrays: Stored) -> tuple[Any, ...]:
         tip_box,
         statics if statics.largest else None,
         arrays["steps"],
+        arrays["tip_shift"],
     )
     poses, visited, rejected = arrays["poses"], arrays["visited"], arrays["rejected"]
     summary = TrainingSummary(poses, visited, rejected, arrays["placements"], float(arrays["size"]))
@@ -79,6 +82,7 @@ def parts_of(spec: ArmSpec, arrays: Stored) -> tuple[Any, ...]:
         summary,
         ends,
         float(arrays["discrepancy"]),
+        arrays["tip_root"] if arrays["tip_root"].any() else None,
     )
 
 

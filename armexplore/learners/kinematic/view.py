@@ -4,7 +4,7 @@ The chain runs from the world of the readings to the tool that they are of. A vi
 drawing's base in place of that world, or the drawing's tip link in place of that tool. Where the
 readings put those ends then no longer matters. The base frame is then by definition the one in
 which the first joint is as drawn. The last link has to be taken on trust, and is doubted as much as
-the other links turned out to be off.
+the other links turned out to be off, unless `touches` have shown where it ends.
 """
 
 from contextlib import suppress
@@ -72,6 +72,7 @@ class Mounting(NamedTuple):
         sizes = [np.sqrt((p**2).sum() / max(p.size, 1)) for p in (errors[:, :3, 3], turns[:, :2])]
         ends = [np.linalg.multi_dot([np.eye(4), *c.frames]) for c in (chain, aligned)]
         tip_link = np.linalg.solve(ends[0], ends[1] @ np.linalg.inv(aligned.frames[-1]))
+        tip_link[:3, 3] += forward.tip_shift
         return cls(
             aligned.frames[0] @ np.linalg.inv(drawn.frames[0]),
             tip_link @ drawn.frames[-1],
@@ -83,8 +84,15 @@ class Mounting(NamedTuple):
 class View:
     """A forward model's predictions for the present, between some `Ends`."""
 
-    def __init__(self, forward: ForwardModel, root: Array, spec: ArmSpec, ends: Ends) -> None:
-        terms, self._spec = forward.terms, spec
+    def __init__(
+        self,
+        forward: ForwardModel,
+        root: Array,
+        spec: ArmSpec,
+        ends: Ends,
+        tip_root: Array | None = None,
+    ) -> None:
+        terms, self._spec, self._tip_root = forward.terms, spec, tip_root
         self._turn_is_known = ends.at_tip_link or forward.layout.sees_rotation
         self._counted = ~terms.of(Role.HISTORY, *[Role.OPTICS] * ends.at_base)
         self.forward = forward.keeping(np.flatnonzero(self._counted))
@@ -147,10 +155,10 @@ class View:
         """Independent ways in which a prediction may be off, each one deviation: (D, N, ·)."""
         moves = self._left[:3, :3] @ at.twists[:, 3:] if of_rotation else self._velocities(at)
         doubts = spread_by(self._root, at.features(moves))
-        if not self._trusted.any():
-            return doubts
-        last_frame = moves[6 * len(at.placed) - 6 :][:6]
-        return np.dstack([doubts, last_frame.transpose(1, 2, 0) * self._trusted])
+        last_frame = moves[6 * len(at.placed) - 6 :][:6].transpose(1, 2, 0)
+        if self._tip_root is not None and not of_rotation:
+            return np.asarray(doubts + last_frame[..., :3] @ self._tip_root)
+        return np.dstack([doubts, last_frame * self._trusted]) if self._trusted.any() else doubts
 
     @cached_property
     def _tip_axes(self) -> Array | None:
