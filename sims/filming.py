@@ -4,6 +4,7 @@ import os
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -21,7 +22,7 @@ from armexplore.plants.analytic import planar_tips
 from armexplore.plants.emulators.arm import EmulatedArm
 from armexplore.plants.emulators.line import EmulatedWire, Line
 from armexplore.sensors.emulated import EmulatedCamera, Stage, lens_of, looking
-from armexplore.sensors.markers import pattern
+from armexplore.sensors.markers import Sighting, pattern, sides_of
 from armexplore.sensors.prints import CELLS, CUBE, CUBE_CENTRE, CUBE_EDGE, FINGERTIP, MARKER, SHEET
 from armexplore.sensors.webcam import FrameSource
 
@@ -149,6 +150,33 @@ class FlatStudio(ExitStack):
         angles = (np.array([[m.position for m in self.servos.motors]]) - 2048) * np.pi / 2048
         twist = [*self.true_tips(angles)[0], 0, 0, 0, self.headings(angles)[0, -1]]
         return transforms(np.array([twist]))
+
+
+class Projected(FrameSource):
+    """No pictures, for speed: the detector is given the corners, with noise. The arm hides none."""
+
+    def __init__(self, studio, fold=0.0002, noise=0.1):
+        self.studio, self.noise = studio, noise
+        self.cube = {id: face + studio.rng.normal(0, fold, 3) for id, face in CUBE.items()}
+        studio.enter_context(patch("armexplore.sensors.camera.find_markers", self.find))
+
+    def capture(self):
+        picture = np.full(self.studio.stage.lens.size[::-1], 128, np.uint8)
+        picture[0] = self.studio.rng.integers(256, size=picture.shape[1])
+        return picture
+
+    def find(self, picture, wanted):
+        stage, hand = self.studio.stage, self.studio.bodies()[-1]
+        view, markers = inverse(hand @ stage.camera if stage.on_wrist else stage.camera), {}
+        for printed, frame in (SHEET, stage.sheet), (self.cube, hand @ stage.seat):
+            points = carried(view @ frame, np.array(list(printed.values())))
+            pixels = stage.lens.project(points)[0]
+            shown = (stage.lens.covers(points) & stage.lens.frames(pixels)).all(axis=1)
+            areas = np.linalg.det(np.stack([pixels[:, 1], pixels[:, 3]], axis=1) - pixels[:, :1])
+            shown &= areas / sides_of(pixels).max(axis=1) > 12  # px, its shortest way
+            seen = zip(printed, self.studio.rng.normal(pixels, self.noise), shown, strict=True)
+            markers |= {id: corners for id, corners, shows in seen if shows and id in wanted}
+        return Sighting(markers, frozenset())
 
 
 class Rendered(FrameSource):
