@@ -11,7 +11,6 @@ from joblib import Parallel, delayed, parallel_config
 from tables import measure, parser, table
 
 import armexplore
-from armexplore.views.evidence import ErrorMap
 from armexplore.views.verdict import Verdict
 
 MOST_MOVES = 400
@@ -83,7 +82,7 @@ def judged(name, seed, moves):
     """With the truth hidden: whether the verdict is green, and the true error over the estimate."""
     run = armexplore.explore(arms.ALL[name](seed), moves, seed)
     blind = replace(run, truth=None)
-    return Verdict.of(blind, ErrorMap.of(blind)).usable, run.mse**0.5 / run.model.accuracy.error
+    return Verdict.of(blind).usable, run.mse**0.5 / run.model.accuracy.error
 
 
 def verdicts(options):

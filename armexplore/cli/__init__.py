@@ -1,5 +1,7 @@
 """The command line. Each command is a thin file that imports the library only when it runs."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -9,6 +11,7 @@ from typing import Any, NoReturn
 
 import typer
 
+from armexplore.cli.help import PlainCommand, PlainGroup
 from armexplore.errors import ArmExploreError
 
 COMMANDS = {
@@ -21,10 +24,14 @@ COMMANDS = {
 
 _TAKE_NEGATIVE_NUMBERS = {"predict", "inverse", "goto"}
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""Libraries make many objects that last. Python's own pace spends a tenth of a run on them."""
 
 
 def main() -> None:
     """Run a command. SIGTERM and a lost terminal unwind it as Ctrl-C does, and an arm holds."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # the system frees the memory faster than a last collection would
     for stop in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
             signal.signal(stop, signal.default_int_handler)
@@ -59,6 +66,7 @@ def _exit(message: str, code: int, cause: BaseException | None = None) -> NoRetu
 
 
 app = typer.Typer(
+    cls=PlainGroup,
     help="Teach a robot arm its own kinematics. Start with `armexplore run`.",
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -66,6 +74,7 @@ app = typer.Typer(
 for _heading, _names in COMMANDS.items():
     for _name in _names:
         app.command(
+            cls=PlainCommand,
             rich_help_panel=_heading,
             context_settings={"ignore_unknown_options": _name in _TAKE_NEGATIVE_NUMBERS},
         )(_in_one_line(getattr(import_module(f"{__name__}.{_name}"), _name)))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from armexplore.core.arrays import Array
 from armexplore.core.box import Box
@@ -34,7 +34,7 @@ def filling(model: Invertible, limits: Box, box: Box, count: int, free: Free) ->
     tips, bounded = model.predict(descent.landmarks), min(len(box.lower), descent.coordinates)
     wanted = box.spread(_TRIES * count)[:, :bounded]
     each = np.arange(len(wanted))
-    neighbours = np.asarray(KDTree(tips[:, :bounded]).query(wanted, _NEIGHBOURS)[1])
+    neighbours = np.asarray(scipy.spatial.KDTree(tips[:, :bounded]).query(wanted, _NEIGHBOURS)[1])
     starts = neighbours[each, each % _NEIGHBOURS]
     goals = Goals.of(np.hstack([wanted, tips[starts, bounded:]]))
     poses, misses, _ = descent.fit(descent.landmarks[starts], goals)

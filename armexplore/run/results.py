@@ -68,6 +68,26 @@ class Truth:
         return float(self.squared_errors(model).mean())
 
 
+@dataclass(frozen=True, eq=False)
+class ErrorMap:
+    """The error (N,) at poses (N, J) all over the reachable region, whose tips are (N, D)."""
+
+    poses: Array
+    tips: Array
+    errors: Array
+    true: bool
+    """Whether the errors are measured against the truth, or are the model's own estimates."""
+
+    @property
+    def worst(self) -> int:
+        return int(self.errors.argmax())
+
+    @property
+    def size(self) -> float:
+        """The workspace's longest side, m."""
+        return float(np.ptp(self.tips, axis=0).max())
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     """A point of the learning curve: RMS errors, m."""
@@ -152,6 +172,14 @@ class Run:
     def mse(self) -> float | None:
         """The true mean squared error over the region, m², where the truth is known."""
         return self.truth.mse(self.model) if self.truth else None
+
+    @cached_property
+    def error_map(self) -> ErrorMap:
+        model = self.model
+        if truth := self.truth:
+            return ErrorMap(truth.poses, truth.tips, np.sqrt(truth.squared_errors(model)), True)
+        poses = poses_that_matter(self.spec, self.settings, model)
+        return ErrorMap(poses, model.predict(poses), model.uncertainty(poses), False)
 
     @cached_property
     def validation(self) -> Validation | None:

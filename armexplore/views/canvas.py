@@ -31,6 +31,7 @@ _STYLE = {
     "axes.formatter.limits": (-9, 9),
     "axes.formatter.useoffset": False,
     "axes.axisbelow": True,
+    "axes.titley": 1.0,  # or each chart is measured whole, to place a title that it may not have
     "figure.subplot.bottom": 0.14,
     "figure.subplot.left": 0.18,
     "figure.subplot.right": 0.95,

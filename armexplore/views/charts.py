@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from armexplore.core.arrays import Array, Indices
 from armexplore.core.spec import ArmSpec
-from armexplore.run.results import Checkpoint
+from armexplore.run.results import Checkpoint, ErrorMap
 from armexplore.views.canvas import (
     BLUE,
     GREY,
@@ -23,7 +23,7 @@ from armexplore.views.canvas import (
     legend_above,
     plain_log_ticks,
 )
-from armexplore.views.evidence import ErrorMap, Residuals
+from armexplore.views.evidence import Residuals
 from armexplore.views.units import MM, SHOWN, joint_scales, joint_units, length_unit, limit_rows
 
 _LEAP = 0.2

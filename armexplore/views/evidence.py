@@ -1,4 +1,4 @@
-"""Where a run's model is weak, and how it agrees with the readings, in bounded time."""
+"""How a run's model agrees with the readings, in bounded time."""
 
 from dataclasses import dataclass, field
 from typing import Self
@@ -8,37 +8,10 @@ import numpy as np
 from armexplore.core.arrays import Array, Indices, Mask, thinned
 from armexplore.measurements.readings import is_tip
 from armexplore.run.misses import Readings, implied_tips, own_misses, tip_misses
-from armexplore.run.results import Run, poses_that_matter
+from armexplore.run.results import Run
 
 MOST_POINTS = 2000
 """A chart of more moves than this shows an even sample of them."""
-
-
-@dataclass(frozen=True, eq=False)
-class ErrorMap:
-    """The error (N,) at poses (N, J) all over the reachable region, whose tips are (N, D)."""
-
-    poses: Array
-    tips: Array
-    errors: Array
-    true: bool
-    """Whether the errors are measured against the truth, or are the model's own estimates."""
-
-    @classmethod
-    def of(cls, run: Run) -> Self:
-        if truth := run.truth:
-            return cls(truth.poses, truth.tips, np.sqrt(truth.squared_errors(run.model)), True)
-        poses = poses_that_matter(run.spec, run.settings, run.model)
-        return cls(poses, run.model.predict(poses), run.model.uncertainty(poses), False)
-
-    @property
-    def worst(self) -> int:
-        return int(self.errors.argmax())
-
-    @property
-    def size(self) -> float:
-        """The workspace's longest side, m."""
-        return float(np.ptp(self.tips, axis=0).max())
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from armexplore.core.arrays import Array
 from armexplore.kinematics.registration import in_space
 from armexplore.learners.model import BaseModel
 from armexplore.run.results import Run
-from armexplore.views.evidence import ErrorMap, read_tips, shown_rows
+from armexplore.views.evidence import read_tips, shown_rows
 from armexplore.views.units import estimate_at, joint_values, length_unit, rounded, step_noun
 
 MOST_FRAMES = 500
@@ -20,7 +20,7 @@ def arm_points(model: BaseModel, poses: Array) -> Array:
     return in_space(model.predict(poses)[:, None] if skeleton is None else skeleton)
 
 
-def playback(run: Run, errors: ErrorMap) -> dict[str, Any]:
+def playback(run: Run) -> dict[str, Any]:
     """The data of `playback.js`. Points are scaled so that the arm stays in a ball of radius 1."""
     rows = shown_rows(run, MOST_FRAMES)
     poses = run.angles[rows]
@@ -35,7 +35,7 @@ def playback(run: Run, errors: ErrorMap) -> dict[str, Any]:
     shares = run.spec.limits.span
     shares = (poses - run.spec.lower) / np.where(shares > 0, shares, np.inf)
     grid = 10 ** np.floor(np.log10(radius * 0.7))
-    scale, unit = length_unit(errors.size)
+    scale, unit = length_unit(run.error_map.size)
     return {
         "solid": solid,
         "links": arms.shape[1] > 1,

@@ -16,7 +16,7 @@ from armexplore.records.folder import PICTURE, REPORT
 from armexplore.run.results import Run
 from armexplore.views import charts
 from armexplore.views.canvas import png, render, side_by_side
-from armexplore.views.evidence import MOST_POINTS, ErrorMap, Residuals
+from armexplore.views.evidence import MOST_POINTS, Residuals
 from armexplore.views.findings import FindingRows
 from armexplore.views.playback import playback
 from armexplore.views.units import limit_rows, step_noun
@@ -29,7 +29,7 @@ _MAP_VIEWS: dict[int, list[tuple[int, ...]]] = {1: [(0,)], 2: [(0, 1)], 3: [(0, 
 
 def write_report(run: Run, folder: Path) -> None:
     """Write `report.html` and `run.png` into `folder`."""
-    errors, noise = ErrorMap.of(run), run.model.accuracy.noise
+    errors, noise = run.error_map, run.model.accuracy.noise
     residuals, unit = Residuals.of(run), step_noun(run).capitalize()
     rows = thinned(run.samples, MOST_POINTS)
     path = render(lambda axes: charts.joint_path(axes, run.spec, run.angles[rows], rows + 1, unit))
@@ -41,7 +41,7 @@ def write_report(run: Run, folder: Path) -> None:
         run=run,
         unit=unit.lower(),
         most_points=MOST_POINTS,
-        verdict=Verdict.of(run, errors),
+        verdict=Verdict.of(run),
         curve=curve,
         path=path,
         maps=[render(partial(charts.error_map, found=errors, view=view)) for view in views],
@@ -53,7 +53,7 @@ def write_report(run: Run, folder: Path) -> None:
         unused=unused_rows(run, residuals),
         findings=FindingRows.of(run.model),
         limits=limit_rows(run.spec),
-        playback=playback(run, errors),
+        playback=playback(run),
     )
     write_whole(folder / REPORT, page.encode(errors="replace"))
 

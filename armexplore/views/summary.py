@@ -17,7 +17,6 @@ from armexplore.records.folder import LOG, MODEL, PICTURE, REPORT
 from armexplore.run.evaluation import Evaluation
 from armexplore.run.misses import Errors
 from armexplore.run.results import Run
-from armexplore.views.evidence import ErrorMap
 from armexplore.views.findings import HEADER, FindingRows
 from armexplore.views.units import (
     MM,
@@ -111,7 +110,7 @@ def summary(run: Run) -> dict[str, Any]:
 
 def print_summary(run: Run) -> None:
     """Say how accurate the model is, where the results are, and what to run next."""
-    verdict, paths, out = Verdict.of(run, ErrorMap.of(run)), _paths(run), _Printer()
+    verdict, paths, out = Verdict.of(run), _paths(run), _Printer()
     out.say(f"{verdict.subject}. Errors are RMS.")
     out.say(f"{verdict.headline}.", style="bold green" if verdict.usable else "bold yellow")
     out.table(verdict.figures)

@@ -11,7 +11,6 @@ from armexplore.learners.kinematic.model import KinematicModel
 from armexplore.learners.model import BaseModel
 from armexplore.run.results import Run
 from armexplore.views.commands import next_commands
-from armexplore.views.evidence import ErrorMap
 from armexplore.views.units import (
     Rows,
     counted,
@@ -46,7 +45,7 @@ class Verdict:
     """What each is for, and the command."""
 
     @classmethod
-    def of(cls, run: Run, errors: ErrorMap) -> Self:
+    def of(cls, run: Run) -> Self:
         error = run.model.accuracy.error if run.mse is None else math.sqrt(run.mse)
         amount = ("about " if run.mse is None else "") + millimetres(error)
         more = "Measure more poses" if run.kind == "fit" else "Explore longer"
@@ -59,7 +58,7 @@ class Verdict:
                 "The model has the servos' sag and dead band, and the drawing's links",
             )
             outlook = "The error is a guess at the flaws of the links, which only a sensor shows."
-        elif error > _ROUGH * errors.size:
+        elif error > _ROUGH * run.error_map.size:
             headline = f"The model is still rough: it is off by {amount}"
             outlook = _on_unvisited(run, more) or (
                 f"That is too rough to steer the arm by. {more}, or measure the tip more precisely."
@@ -76,7 +75,7 @@ class Verdict:
             _subject(run),
             usable,
             headline,
-            _weakness(run, errors),
+            _weakness(run),
             _figures(run),
             [
                 *run.notes,
@@ -132,7 +131,8 @@ def _subject(run: Run) -> str:
     return f"{done[run.kind]}, with the {run.settings.learner} learner"
 
 
-def _weakness(run: Run, errors: ErrorMap) -> str:
+def _weakness(run: Run) -> str:
+    errors = run.error_map
     worst = errors.worst
     pose = ", ".join(joint_values(run.spec, errors.poses[worst]))
     scale, unit = length_unit(errors.size)

@@ -87,7 +87,8 @@ def test_a_mistake_is_one_line_and_writes_nothing(command, sloppy_run, line, cod
 @pytest.mark.parametrize("name", cli.COMMANDS["Learn"] + cli.COMMANDS["Use a model"])
 def test_each_command_has_help(command, name):
     assert name in command().out
-    assert "--json" in command(name, "--help").out
+    assert "--json" in (page := command(name, "--help").out)
+    assert not re.search("<(bool|list)", page + command().out)
 
 
 def test_help_imports_nothing_heavy():
@@ -95,6 +96,15 @@ def test_help_imports_nothing_heavy():
     imports = subprocess.run(words, capture_output=True, text=True, check=True).stderr
     assert re.search(r"\| +typer$", imports, re.MULTILINE)
     assert not re.search(r"\| +(numpy|scipy|matplotlib|pybullet)$", imports, re.MULTILINE)
+
+
+@pytest.mark.parametrize("line", ["show", "predict 0.1 0.2"])
+def test_using_a_model_imports_only_what_it_needs(sloppy_run, line):
+    name, *pose = line.split()
+    words = [sys.executable, "-X", "importtime", "-m", "armexplore", name, sloppy_run.folder, *pose]
+    imports = subprocess.run(words, capture_output=True, text=True, check=True).stderr
+    assert re.search(r"\| +numpy$", imports, re.MULTILINE)
+    assert not re.search(r"\| +(scipy\.(linalg|spatial|fft)|matplotlib)\b", imports)
 
 
 class TestSomeoneElsesRun:

@@ -9,7 +9,6 @@ import armexplore
 from armexplore.errors import SensorError
 from armexplore.plants.analytic import planar_tips
 from armexplore.safety.rules import Rules
-from armexplore.views.evidence import ErrorMap
 from armexplore.views.verdict import Verdict
 
 SO101 = Path(armexplore.__file__).parent / "plants/so101.urdf"
@@ -52,7 +51,7 @@ def test_twenty_readings_of_a_ruler_give_half_a_millimetre_and_the_backlash():
     assert arm.kept_to_its_box()
     assert np.sqrt(np.mean(errors**2)) < 0.0005
     assert np.degrees(run.model.backlash) == pytest.approx(1.5, abs=0.25)
-    assert Verdict.of(run, ErrorMap.of(run)).usable
+    assert Verdict.of(run).usable
 
 
 def test_a_run_that_is_done_early_keeps_its_model_and_goes_on_as_if_unbroken(tmp_path):

@@ -11,7 +11,6 @@ from armexplore.interfaces import Accuracy, Observation
 from armexplore.learners.kinematic.learner import KinematicLearner
 from armexplore.learners.model import BaseModel
 from armexplore.run.validation import Validator
-from armexplore.views.evidence import ErrorMap
 from armexplore.views.summary import summary
 from armexplore.views.verdict import Verdict
 
@@ -42,7 +41,7 @@ class BoastfulLearner(KinematicLearner):
 
 def blind_verdict(run):
     run = replace(run, truth=None)
-    return Verdict.of(run, ErrorMap.of(run))
+    return Verdict.of(run)
 
 
 @pytest.mark.parametrize("moves", [12, 30])

@@ -15,7 +15,7 @@ import armexplore
 from armexplore.core.spec import ArmSpec
 from armexplore.views import charts
 from armexplore.views.canvas import ORANGE
-from armexplore.views.evidence import ErrorMap, Residuals
+from armexplore.views.evidence import Residuals
 from armexplore.views.report import write_report
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -228,6 +228,6 @@ def test_residuals_mark_the_rejected_and_the_missing():
 
 
 def test_the_map_rings_the_weakest_pose():
-    errors = ErrorMap.of(toy_run(3, coordinates=3))
+    errors = toy_run(3, coordinates=3).error_map
     ring = marks(charts.error_map, errors, (0, 2))["weakest pose"]
     assert ring[0] == pytest.approx(errors.tips[errors.poses[:, 0].argmax(), [0, 2]] * 1e3)

@@ -18,7 +18,7 @@ from armexplore.records.log import read_log
 from armexplore.run.results import Truth
 from armexplore.safety.workspace import reachable
 from armexplore.views.commands import next_commands
-from armexplore.views.evidence import ErrorMap, Residuals
+from armexplore.views.evidence import Residuals
 from armexplore.views.summary import model_summary, print_model, print_summary, summary
 from armexplore.views.units import limit_rows, millimetres
 from armexplore.views.unused import unused_rows
@@ -26,7 +26,7 @@ from armexplore.views.verdict import Verdict
 
 
 def verdict_of(run):
-    return Verdict.of(run, ErrorMap.of(run))
+    return Verdict.of(run)
 
 
 def with_truth(run, shift):
@@ -154,7 +154,7 @@ def test_only_poses_that_the_arm_may_reach_are_counted():
     run = armexplore.explore(plant, 20)
     assert not reachable(plant.spec, plant.spec.limits.test_poses()).all()
     assert reachable(plant.spec, run.truth.poses).all()
-    assert reachable(plant.spec, ErrorMap.of(replace(run, truth=None)).poses).all()
+    assert reachable(plant.spec, replace(run, truth=None).error_map.poses).all()
 
 
 def test_a_learned_shift_is_told(monkeypatch, capsys):

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from armexplore.core.arrays import Array
 from armexplore.errors import BadInput
@@ -128,6 +127,8 @@ def _fitted(
 
     Position and rotation each have a variance: their own misfit, and the model's doubt of them.
     """
+    from scipy.spatial.transform import Rotation
+
     targets, at = model.predict_pose(poses), model.view.forward.evaluate(model.summary.visited)
     turning = (model.view.doubts(at, of_rotation=True) ** 2).sum(axis=(0, 2)).mean()
     doubts = np.array([model.accuracy.error_visited**2, turning]) + _FLOOR**2
@@ -152,12 +153,16 @@ def _fitted(
 
 def _misses(placed: Array, targets: Array) -> Array:
     """The shifts and the turns (2, 3, N) from a sweep's tool to some frames (N, 4, 4)."""
+    from scipy.spatial.transform import Rotation
+
     turns = Rotation.from_matrix(targets[:, :3, :3] @ placed[-1, :3].transpose(2, 0, 1))
     return np.array([targets[:, :3, 3].T - placed[-1, 3], turns.as_rotvec().T])
 
 
 def _twists(frames: Array, targets: Array) -> Array:
     """Those (K + 1, 6) by which `Chain.nudged` takes `frames` to `targets`."""
+    from scipy.spatial.transform import Rotation
+
     gaps = np.linalg.solve(frames, targets)
     return np.hstack([gaps[:, :3, 3], Rotation.from_matrix(gaps[:, :3, :3]).as_rotvec()])
 

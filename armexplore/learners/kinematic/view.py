@@ -12,7 +12,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from armexplore.core.arrays import Array
 from armexplore.core.spec import ArmSpec
@@ -55,6 +54,8 @@ class Mounting(NamedTuple):
 
     @classmethod
     def of(cls, forward: ForwardModel, spec: ArmSpec) -> "Mounting":
+        from scipy.spatial.transform import Rotation
+
         from armexplore.kinematics.urdf.drawing import nominal_chain
 
         if spec.drawing is None:

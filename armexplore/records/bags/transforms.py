@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from armexplore.core.arrays import Array
 from armexplore.errors import BadInput, UnknownName
@@ -128,10 +128,10 @@ def _link(stream: Stream, times: Array) -> Array:
     return stream.at(times) if np.ptp(stream.values, axis=0).any() else stream.values[:1]
 
 
-def _composed(links: list[Array]) -> tuple[Array, Rotation]:
+def _composed(links: list[Array]) -> tuple[Array, "scipy.spatial.transform.Rotation"]:
     """The first link's frame in the parent of the last."""
-    origin, turn = np.zeros((1, 3)), Rotation.identity(1)
+    origin, turn = np.zeros((1, 3)), scipy.spatial.transform.Rotation.identity(1)
     for link in links:
-        step = Rotation.from_quat(link[:, 3:])
+        step = scipy.spatial.transform.Rotation.from_quat(link[:, 3:])
         origin, turn = step.apply(origin) + link[:, :3], step * turn
     return origin, turn

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from armexplore.core.arrays import Array
 from armexplore.records.streams.stream import Stream
@@ -111,11 +111,11 @@ def _proposals(
         return
     seen = _with_speed(_changes(readings, first + np.arange(count) * step / rate, span / rate))
     moved = _with_speed(_changes(joints, joints.times[0] + np.arange(0, duration, step), span))
-    size = fft.next_fast_len(len(moved) + len(seen), real=True)
-    arm, sensor = fft.rfft(moved.T, size), fft.rfft(seen.T[:4], size).conj()
-    score = fft.irfft(arm[0] * sensor[0], size).clip(min=0) ** 2
+    size = scipy.fft.next_fast_len(len(moved) + len(seen), real=True)
+    arm, sensor = scipy.fft.rfft(moved.T, size), scipy.fft.rfft(seen.T[:4], size).conj()
+    score = scipy.fft.irfft(arm[0] * sensor[0], size).clip(min=0) ** 2
     for axis in sensor[1:]:
-        score += (fft.irfft(arm[1:] * axis, size) ** 2).sum(axis=0) / (len(sensor) - 1)
+        score += (scipy.fft.irfft(arm[1:] * axis, size) ** 2).sum(axis=0) / (len(sensor) - 1)
     for _ in range(_PROPOSALS):
         peak = int(score.argmax())
         lag = peak if peak < len(moved) else peak - size

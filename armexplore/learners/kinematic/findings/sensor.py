@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from armexplore.core.arrays import Array
 from armexplore.errors import BadInput
@@ -38,6 +37,8 @@ def _hand_eye(
     model: "KinematicModel", sensor: Mounted, weights: Array, unknowns: Array
 ) -> list[Figure]:
     """`model.sensor_pose()`, as a place and a rotation vector."""
+    from scipy.spatial.transform import Rotation
+
     try:
         pose = model.sensor_pose()
     except BadInput:  # no drawing says where the base or the tip link is

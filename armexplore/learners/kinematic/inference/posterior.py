@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
+import scipy
 
 from armexplore.core.arrays import Array, Mask
 from armexplore.learners.kinematic.inference.likelihood import NormalEquations
@@ -47,10 +47,10 @@ class Posterior:
         precision = scaled(scaled(data.gram).T)
         diagonal = np.einsum("ii->i", precision)
         diagonal += 1 + _JITTER * len(precision) * diagonal
-        upper = dpotrf(precision.T, overwrite_a=True)[0]
+        upper = scipy.linalg.lapack.dpotrf(precision.T, overwrite_a=True)[0]
         self.log_volume = float(2 * np.log(upper.diagonal()).sum())
         """The log determinant of the prior covariance over the posterior's: the Occam factor."""
-        root = dtrtri(upper, overwrite_c=True)[0]
+        root = scipy.linalg.lapack.dtrtri(upper, overwrite_c=True)[0]
         explained = scaled(data.rhs) @ root
         means = root @ explained
 

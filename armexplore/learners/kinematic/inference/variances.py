@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.linalg.lapack import dposv
 
 from armexplore.core.arrays import Array, Indices, Mask
 
@@ -60,7 +60,7 @@ class Variances:
         design, step = design[:, felt], -self.effects
         hessian = design.T @ curvature @ design
         hessian.flat[:: len(hessian) + 1] += 1
-        root, step[felt], _ = dposv(hessian, slope @ design + step[felt])
+        root, step[felt], _ = scipy.linalg.lapack.dposv(hessian, slope @ design + step[felt])
         longest = np.abs(design @ step[felt]).max(initial=_LONGEST_STEP)
         effects = self.effects + step * (_LONGEST_STEP / longest)
         return replace(self, effects=effects, precision_root=root)
