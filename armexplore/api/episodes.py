@@ -11,7 +11,7 @@ from armexplore.core.arrays import Array
 from armexplore.core.spec import ArmSpec
 from armexplore.errors import BadInput, UnsafeMove
 from armexplore.interfaces import Observation
-from armexplore.kinematics.urdf.drawing import describe_joints, read_drawing
+from armexplore.kinematics.urdf.drawing import check_held_as_in, describe_joints, read_drawing
 from armexplore.learners.kinematic.model import KinematicModel
 from armexplore.learners.measured import FromMeasured
 from armexplore.learners.model import BaseModel
@@ -67,6 +67,7 @@ def planned_moves(
         model = as_model(model)
         arm.check_joints_of(model.spec, "The model")
         arm.check_zeroing_of(model.spec, "The model")
+        check_held_as_in(arm, model.spec, "The model")
         table = replace(table, angles=model.correct(table.angles))
     return observations_in(table, table.tips)[
         _aloft(table.angles, arm) if is_episode else slice(None)

@@ -16,6 +16,7 @@ from armexplore.core.settings import FAR
 from armexplore.core.spec import ArmSpec
 from armexplore.errors import BadInput
 from armexplore.interfaces import Criterion, Observation, Planner, Plant, Simulated
+from armexplore.kinematics.urdf.drawing import check_held_as_in
 from armexplore.measurements.position import Position
 from armexplore.records.folder import LOG, claimed
 from armexplore.records.log import Log, read_log
@@ -157,6 +158,7 @@ def _check_same_arm(now: ArmSpec, then: ArmSpec, folder: Path) -> None:
             f"The run was of joints {', '.join(then.joints)}; this arm has {', '.join(now.joints)}."
         )
     now.check_zeroing_of(then, "The run")
+    check_held_as_in(now, then, "The run")
     if (now.measures or Position()) != (then.measures or Position()):
         raise BadInput(
             f"The run measured {then.measures or Position()}, and this arm measures "

@@ -15,8 +15,6 @@ from armexplore.run import catalog
 if TYPE_CHECKING:
     from armexplore.sensors.webcam import FrameSource
 
-_NO_WINDOW = "Only `pybullet` and URDF arms have a window."
-
 
 def load_plant(
     arm: StrPath = "two-link",
@@ -34,10 +32,13 @@ def load_plant(
     its flaws, start and noise; `window` shows PyBullet's view; and `tip_link` names a URDF's tip
     where it has several ends.
     """
-    suffix = Path(arm).suffix.lower()
-    if suffix == ".toml":
-        if window:
-            raise BadInput(_NO_WINDOW)
+    if window and not (catalog.is_urdf(arm) or arm == "pybullet"):
+        raise BadInput("Only `pybullet` and URDF arms have a window.")
+    if tip_link and not catalog.is_urdf(arm):
+        raise BadInput(
+            f"A tip link is chosen for a URDF, not for {arm}. An arm file has its own `tip_link`."
+        )
+    if catalog.is_arm_file(arm):
         from armexplore.config.connect import connect
 
         return connect(Path(arm), tip=tip, frames=frames)
@@ -46,7 +47,7 @@ def load_plant(
             f"`{'tip' if tip else 'frames'}` is for a physical arm, and {arm} is simulated."
         )
     seed = Settings(seed=seed).seed
-    if suffix in (".urdf", ".xacro", ".xml"):
+    if catalog.is_urdf(arm):
         from armexplore.plants.bullet import from_urdf
 
         return from_urdf(Path(arm), seed, tip_link=tip_link, window=window)
@@ -54,8 +55,6 @@ def load_plant(
         from armexplore.plants.bullet import two_link
 
         return two_link(seed, window=window)
-    if window:
-        raise BadInput(_NO_WINDOW)
     if str(arm) not in catalog.ARMS:
         raise UnknownName("arm", str(arm), [*catalog.ARMS, "FILE.urdf", "FILE.toml"])
     return catalog.built_in_arm(str(arm), seed)

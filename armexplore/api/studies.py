@@ -15,6 +15,7 @@ from armexplore.interfaces import Plant
 from armexplore.records.files import writing
 from armexplore.records.folder import claimed
 from armexplore.records.tables.table import write_table
+from armexplore.run.catalog import is_arm_file, is_urdf
 from armexplore.run.custom_parts import check_part
 from armexplore.studies import plan
 from armexplore.studies.comparison import Comparison, Row, run_comparison
@@ -164,10 +165,9 @@ def _opener(arm: Arm) -> Callable[[int], Plant]:
     if not isinstance(arm, str | PathLike):
         check_part("arm", arm)
         return arm
-    suffix = Path(arm).suffix.lower()
-    if suffix == ".toml":
+    if is_arm_file(arm):
         raise BadInput(f"A study needs simulated arms, and {arm} describes a physical one.")
-    return partial(_open, Path(arm).absolute() if suffix else arm)
+    return partial(_open, Path(arm).absolute() if is_urdf(arm) else arm)
 
 
 def _open(arm: StrPath, seed: int) -> Plant:

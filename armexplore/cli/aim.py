@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -33,6 +34,21 @@ Pin = Annotated[
 Arm = Annotated[
     str | None, Option(help=f"{o.ARM_HELP} Default: the run's own.", metavar="NAME|FILE")
 ]
+
+
+def model_and_columns(
+    folder: Path,
+    payload: float | None,
+    tip: str | None,
+    angle_unit: str | None,
+    length_unit: str | None,
+) -> tuple["BaseModel", "Columns"]:
+    """The model to aim with, and how the targets are written."""
+    from armexplore.api.models import load_model
+    from armexplore.api.tables import Columns
+
+    columns = Columns(**o.columns(None, tip, angle_unit, length_unit))
+    return load_model(folder, payload=payload), columns
 
 
 def options(

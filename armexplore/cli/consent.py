@@ -21,8 +21,9 @@ def open_arm(
 ) -> "Plant":
     """Open an arm. The port of a physical one stays closed until its owner agrees."""
     from armexplore.api.plants import load_plant
+    from armexplore.run.catalog import is_arm_file
 
-    if Path(arm).suffix.lower() == ".toml":
+    if is_arm_file(arm):
         from armexplore.config.arm_file import read_arm_file
         from armexplore.config.cautions import before_moving
 

@@ -9,7 +9,6 @@ from typer import Argument, Option
 from armexplore.cli import aim, pacing, points
 from armexplore.cli import options as o
 from armexplore.cli.arm_choice import ArmChoice
-from armexplore.cli.output import chatter_on_stderr
 from armexplore.errors import BadInput
 
 if TYPE_CHECKING:
@@ -39,6 +38,7 @@ def draw(
     pin: aim.Pin = None,
     arm: aim.Arm = None,
     seed: o.RunSeed = None,
+    payload: o.Payload = None,
     as_json: o.Json = False,
     angle_unit: o.AngleUnit = None,
     length_unit: o.LengthUnit = None,
@@ -50,22 +50,20 @@ def draw(
     Nothing moves unless all of them are in reach and safe. The arm holds with its pen lifted.
     """
     from armexplore.api import paths
-    from armexplore.api.models import load_model
-    from armexplore.api.tables import Columns
     from armexplore.core.units import parse_length
 
-    model, columns = load_model(folder), Columns(**o.columns(None, None, angle_unit, length_unit))
+    model, columns = aim.model_and_columns(folder, payload, None, angle_unit, length_unit)
     axes = points.axis_names(len(model.predict(model.spec.start)))
     centre = points.one_for_each(axes, "--at", [at]) * points.unit_size(columns, is_length=True)
-    options = pacing.options(speed, tolerance) | aim.options(
-        model, columns, pointing, rotation, pin
-    )
+    options = pacing.options(speed, tolerance)
+    options |= aim.options(model, columns, pointing, rotation, pin)
     if width is not None:
         options["width"] = parse_length(width)
     if lift is not None:
         options["lift"] = _pen_joint(lift) if "=" in lift else parse_length(lift)
-    choice = ArmChoice(arm, seed, None).or_that_in(folder, model.spec)
-    with chatter_on_stderr(), choice.open(yes=yes, window=window) as plant:
+    with ArmChoice(arm, seed).for_model(
+        folder, model.spec, payload, yes=yes, window=window
+    ) as plant:
         trajectories = paths.draw(plant, model, svg, centre, **options)
     pacing.report(trajectories, as_json)
 

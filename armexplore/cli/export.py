@@ -31,9 +31,7 @@ def export(
     result, error = exporting.export(model, out), model.accuracy.error
     if as_json:
         fields = {"path": str(out), "loss_mm": result.loss * MM, "estimated_error_mm": error * MM}
-        if result.tip_link:
-            fields |= {"urdf": str(out), "tip_link": result.tip_link}
-            fields["rigid_loss_mm"] = result.loss * MM
+        fields |= o.given(tip_link=result.tip_link)
         print_json(fields | {"notes": result.notes})
         return
     lines = [

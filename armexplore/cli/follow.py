@@ -8,7 +8,6 @@ from typer import Argument
 from armexplore.cli import aim, pacing, points
 from armexplore.cli import options as o
 from armexplore.cli.arm_choice import ArmChoice
-from armexplore.cli.output import chatter_on_stderr
 
 
 def follow(
@@ -21,6 +20,7 @@ def follow(
     pin: aim.Pin = None,
     arm: aim.Arm = None,
     seed: o.RunSeed = None,
+    payload: o.Payload = None,
     as_json: o.Json = False,
     tip: o.Tip = None,
     angle_unit: o.AngleUnit = None,
@@ -33,15 +33,13 @@ def follow(
     Nothing moves unless the whole path is in reach and safe. The arm holds at its end.
     """
     from armexplore.api import paths
-    from armexplore.api.models import load_model
-    from armexplore.api.tables import Columns
 
-    model, columns = load_model(folder), Columns(**o.columns(None, tip, angle_unit, length_unit))
+    model, columns = aim.model_and_columns(folder, payload, tip, angle_unit, length_unit)
     line = points.targets([str(table)], model, columns)
-    options = pacing.options(speed, tolerance) | aim.options(
-        model, columns, pointing, rotation, pin
-    )
-    choice = ArmChoice(arm, seed, None).or_that_in(folder, model.spec)
-    with chatter_on_stderr(), choice.open(yes=yes, window=window) as plant:
+    options = pacing.options(speed, tolerance)
+    options |= aim.options(model, columns, pointing, rotation, pin)
+    with ArmChoice(arm, seed).for_model(
+        folder, model.spec, payload, yes=yes, window=window
+    ) as plant:
         trajectory = paths.follow(plant, model, line, **options)
     pacing.report([trajectory], as_json)

@@ -7,7 +7,7 @@ from typer import Option
 from armexplore.cli import aim, points
 from armexplore.cli import options as o
 from armexplore.cli.arm_choice import ArmChoice
-from armexplore.cli.output import chatter_on_stderr, print_json
+from armexplore.cli.output import print_json
 
 
 def goto(
@@ -33,20 +33,15 @@ def goto(
     """
     import numpy as np
 
-    from armexplore.api.models import load_model
-    from armexplore.api.tables import Columns
-    from armexplore.plants.so101 import So101
     from armexplore.run.goto import goto as go_through
     from armexplore.views.units import MM, millimetres
 
-    model = load_model(folder, payload=payload)
-    columns = Columns(**o.columns(None, tip, angle_unit, length_unit))
+    model, columns = aim.model_and_columns(folder, payload, tip, angle_unit, length_unit)
     targets = points.targets(target, model, columns)
     wanted = aim.options(model, columns, pointing, rotation, pin)
-    choice = ArmChoice(arm, seed, None).or_that_in(folder, model.spec)
-    with chatter_on_stderr(), choice.open(yes=yes, window=window) as plant:
-        if payload and isinstance(plant, So101):
-            plant.payload = payload
+    with ArmChoice(arm, seed).for_model(
+        folder, model.spec, payload, yes=yes, window=window
+    ) as plant:
         arrivals = go_through(plant, model, targets, measure=measure, **wanted)
     aim.warn_if_askew([arrival.angle_miss for arrival in arrivals])
 

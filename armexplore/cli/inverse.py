@@ -33,16 +33,11 @@ def inverse(
     """
     import numpy as np
 
-    from armexplore.api.models import load_model
-    from armexplore.api.tables import Columns
     from armexplore.core.units import unit_named
     from armexplore.views.units import millimetres
 
     points.refuse_existing(out)
-    model, columns = (
-        load_model(folder, payload=payload),
-        Columns(**o.columns(None, tip, angle_unit, length_unit)),
-    )
+    model, columns = aim.model_and_columns(folder, payload, tip, angle_unit, length_unit)
     home = None if near is None else points.pose([near], model, columns)
     wanted = aim.options(model, columns, pointing, rotation, pin)
     solution = model.inverse(points.targets(target, model, columns), home, **wanted)

@@ -5,6 +5,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -119,12 +120,15 @@ def _mismatches(content: dict[str, Any]) -> Iterator[str]:
     explored = [j for j in joints if j.get("explore", True) and "hold_deg" not in j]
     if not explored:
         yield "[[joints]]: every joint is held. Leave at least one to explore."
-    for key, group, which in (
-        ("rest_deg", explored, "explored joint"),
-        ("link_mm", joints, "joint"),
-    ):
-        if 0 < sum(key in joint for joint in group) < len(group):
-            yield f"[[joints]] {key}: give it for every {which}, or for none."
+    if 0 < sum("rest_deg" in joint for joint in explored) < len(explored):
+        yield "[[joints]] rest_deg: give it for every explored joint, or for none."
+    linked = [*takewhile(lambda joint: "link_mm" in joint, joints)]
+    spare = joints[len(linked) :]
+    if any("link_mm" in joint or (linked and joint in explored) for joint in spare):
+        yield (
+            "[[joints]] link_mm: give it for every joint, or for none. Only a servo that is listed "
+            "last and not explored, such as a pen's, may have none."
+        )
     drawings = {"urdf", "built_in"} & content.keys()
     if len(drawings) > 1:
         yield "built_in: give it or `urdf`, and not both."
@@ -132,7 +136,7 @@ def _mismatches(content: dict[str, Any]) -> Iterator[str]:
     spatial = isinstance(sensor, dict) and (sensor.get("mount"), sensor.get("target"))
     if spatial and not drawings and ("wrist" in spatial or "cube" in spatial):
         yield "[sensor]: the cube and a wrist camera need the arm's `urdf`, or `built_in`."
-    if content.get("keep_out") and not (drawings or "link_mm" in joints[0]):
+    if content.get("keep_out") and not (drawings or any("link_mm" in joint for joint in joints)):
         yield (
             "[[keep_out]]: zones need the arm's shape. "
             "Give `urdf`, `built_in`, or each joint's `link_mm`."

@@ -8,7 +8,14 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from armexplore.config.arm_file import read_arm_file
-from armexplore.config.describe import checked_drawing, joints_of, pace_of, placed_ticks, spec_of
+from armexplore.config.describe import (
+    checked_drawing,
+    homing_of,
+    joints_of,
+    pace_of,
+    placed_ticks,
+    spec_of,
+)
 from armexplore.config.emulation import emulate
 from armexplore.config.schema import EMULATOR, ArmFile
 from armexplore.errors import BadInput
@@ -53,7 +60,8 @@ def connect(
         measures = sensor.measures if isinstance(sensor, Camera) else None
         motion = Motion(on_failure.enter_context(open_bus(arm, wire)), joints, pace_of(arm), loads)
         spec, held = spec_of(arm, path, motion.locate())
-        plant = SerialPlant(replace(spec, measures=measures), motion, held, sensor)
+        zeroing = spec.zeroing + homing_of(arm, motion.servos)
+        plant = SerialPlant(replace(spec, measures=measures, zeroing=zeroing), motion, held, sensor)
         on_failure.pop_all()
     return plant
 

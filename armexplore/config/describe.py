@@ -1,6 +1,7 @@
 """From an arm file's tables, in degrees and millimetres, to the parts of a plant."""
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from armexplore.config.drawings import drawing_of
 from armexplore.config.schema import ArmFile, JointTable, KeepOutTable
 from armexplore.core.spec import (
     FIRST_JOINT_STEP,
+    HOMING,
     OTHER_JOINT_STEP,
     ArmSpec,
     Drawing,
@@ -17,7 +19,7 @@ from armexplore.core.spec import (
     KeepOutBox,
     Zone,
 )
-from armexplore.plants.serial.codec import Codec
+from armexplore.plants.serial.codec import Codec, Servo
 from armexplore.plants.serial.joint import ServoJoint
 from armexplore.plants.serial.motion import Pace
 
@@ -68,6 +70,14 @@ def spec_of(arm: ArmFile, path: Path, ticks: dict[int, int]) -> tuple[ArmSpec, d
         zeroing="; ".join(filter(None, map(_zeroing, arm.joints, joints_of(arm)))),
     )
     return spec, held
+
+
+def homing_of(arm: ArmFile, servos: Mapping[int, Servo]) -> str:
+    """The part of a spec's `zeroing` that bus servos keep, and that `lerobot-calibrate` changes."""
+    explored = [table for table in arm.joints if table.explored]
+    held = [table for table in arm.joints if table.hold_deg is not None]
+    offsets = " ".join(str(servos[table.id].homing_offset) for table in explored + held)
+    return HOMING + offsets if arm.bus.codec.measures else ""
 
 
 def placed_ticks(arm: ArmFile) -> dict[int, int]:

@@ -22,8 +22,9 @@ def drawing_of(
     """`joints` are all of the file's, and `held` has the angles of those that are not explored."""
     explored = [joint.name for joint in joints if joint.name not in held]
     if lengths := [table.link_mm / 1000 for table in arm.joints if table.link_mm and not arm.drawn]:
-        whole = planar_drawing(lengths, [joint.name for joint in joints])
-        return replace(whole, joints=tuple(explored), held=held)
+        linked = [joint.name for joint in joints[: len(lengths)]]
+        placed = {name: angle for name, angle in held.items() if name in linked}
+        return replace(planar_drawing(lengths, linked), joints=tuple(explored), held=placed)
     if not (path := urdf_path(arm, folder)):
         return None
     whole = read_drawing(path, arm.tip_link)

@@ -19,6 +19,8 @@ MAX_JOINTS = 16
 FIRST_JOINT_STEP = 0.2  # rad
 OTHER_JOINT_STEP = 0.1  # rad
 SLIDING_STEP = 0.01  # m
+HOMING = "; homing offsets "
+"""In a `zeroing`, this leads what each servo takes from its readings, explored ones first."""
 _WIDEST_TURN = 3 * np.pi
 _LONGEST_SLIDE = 20.0  # m
 
@@ -199,6 +201,12 @@ class ArmSpec:
         found = re.findall(r"zero (\S+), (\S+) ticks/°", self.zeroing)
         return np.array(found, dtype=float).T * [[1], [180 / np.pi]] if found else None
 
+    @property
+    def homing_offsets(self) -> Array | None:
+        """From `zeroing`, if it has them: (J,), ticks."""
+        offsets = self.zeroing.partition(HOMING)[2].split()
+        return np.array(offsets[: len(self.joints)], dtype=float) if offsets else None
+
     def check_units(self) -> None:
         """Refuse to move by numbers that look like degrees or millimetres.
 
@@ -240,11 +248,12 @@ class ArmSpec:
 
     def check_zeroing_of(self, other: "ArmSpec", what: str) -> None:
         """Refuse a model or a log from before a zero, a direction or a held angle was changed."""
-        if self.zeroing and other.zeroing and self.zeroing != other.zeroing:
+        parts = zip(self.zeroing.split(HOMING), other.zeroing.split(HOMING), strict=False)
+        if any(ours and theirs and ours != theirs for ours, theirs in parts):
             raise BadInput(
                 f"{what} is of an arm with [{other.zeroing}], and this one has [{self.zeroing}], "
-                "so its angles would mean other poses. Put the arm file back as it was, or make "
-                "a new model with `armexplore run`."
+                "so its angles would mean other poses. Put the arm file and the servos' "
+                "calibration back as they were, or make a new model with `armexplore run`."
             )
 
 

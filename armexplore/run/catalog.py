@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -104,6 +106,15 @@ def settings_for(plant: Plant, values: Mapping[str, Any]) -> Settings:
     if values.get("planner") == FAR:
         values.setdefault("moves", _SPARE_READINGS + _READINGS_PER_JOINT * len(plant.spec.joints))
     return Settings(**values)
+
+
+def is_urdf(arm: str | PathLike[str]) -> bool:
+    return Path(arm).suffix.lower() in (".urdf", ".xacro", ".xml")
+
+
+def is_arm_file(arm: str | PathLike[str]) -> bool:
+    """Whether it describes a physical arm."""
+    return Path(arm).suffix.lower() == ".toml"
 
 
 def built_in_arm(name: str, seed: int) -> Plant:

@@ -13,6 +13,7 @@ from armexplore.errors import BadInput, OutOfReach, UnsafeMove
 from armexplore.interfaces import Plant
 from armexplore.kinematics.goals import Goals, as_targets
 from armexplore.kinematics.inverse import Solution, Solver
+from armexplore.kinematics.urdf.drawing import check_held_as_in
 from armexplore.learners.model import BaseModel
 from armexplore.plants.serial.plant import SerialPlant
 from armexplore.run.results import Run
@@ -32,10 +33,13 @@ class Pilot:
             plant.unload()
         self.arm = Guard(plant)
         self.model = model.model if isinstance(model, Run) else model
+        if not isinstance(self.model, BaseModel):
+            raise BadInput(f"Give a model or a run, not {model!r}. `load_model` opens a folder.")
         if self.model.maps_from != "commanded":
             raise BadInput("This model takes measured angles. Move with the one that it came from.")
         self.arm.spec.check_joints_of(self.model.spec, "The model")
         self.arm.spec.check_zeroing_of(self.model.spec, "The model")
+        check_held_as_in(self.arm.spec, self.model.spec, "The model")
         self.arm.rules.inform(self.model)
         self.solver = Solver(self.model, self._within_play(pinned or {}), pinned)
 

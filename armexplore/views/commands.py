@@ -9,7 +9,7 @@ from armexplore.core.settings import FAR, MAX_MOVES, Settings
 from armexplore.learners.kinematic.model import KinematicModel
 from armexplore.learners.scaled import ScaledModel
 from armexplore.records.folder import EARLIER_MODEL, LOG, MODEL
-from armexplore.run.catalog import CRITERIA, PLANNERS
+from armexplore.run.catalog import CRITERIA, PLANNERS, is_urdf
 from armexplore.run.results import Run
 from armexplore.safety.workspace import reachable, reachable_poses
 from armexplore.views.units import MM, Rows, joint_scales, millimetres
@@ -106,7 +106,7 @@ def _explore_longer(run: Run, folder: Path) -> str | None:
     for name in _PLAIN_SETTINGS:
         if (value := getattr(settings, name)) != getattr(default, name):
             options[name.replace("_", "-")] = value
-    if spec.drawing and Path(spec.source).suffix.lower() not in ("", ".toml"):
+    if spec.drawing and is_urdf(spec.source):
         options["tip-link"] = spec.drawing.tip_link
     if steps := settings.max_step:
         options["max-step"] = steps if isinstance(steps, str) else ",".join(map(str, steps))

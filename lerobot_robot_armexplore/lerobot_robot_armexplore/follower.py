@@ -1,6 +1,5 @@
 """LeRobot's SO-101 follower, with its actions corrected and its observations made ideal."""
 
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,10 +11,6 @@ from lerobot.robots.so_follower import SO101Follower, SO101FollowerConfig
 import armexplore
 from armexplore.records.lerobot.conventions import CORRECTED, JOINTS
 from lerobot_robot_armexplore.scales import Scales
-
-logger = logging.getLogger(__name__)
-
-_SAME_ZERO_DEG = 0.2
 
 
 @RobotConfig.register_subclass(CORRECTED)
@@ -56,9 +51,13 @@ class CorrectedFollower(SO101Follower):
 
     def configure(self) -> None:
         """The last step of connecting, once the calibration is settled."""
-        super().configure()
         if self.calibration:  # `lerobot-calibrate` connects before there is one
             self._begin()
+        super().configure()
+
+    def calibrate(self) -> None:
+        super().calibrate()
+        self._begin()
 
     def get_observation(self) -> RobotObservation:
         observation, scales = super().get_observation(), self._scales
@@ -87,13 +86,9 @@ class CorrectedFollower(SO101Follower):
         self._scales = Scales.of(
             self.model,
             self.calibration,
+            self.bus.read_calibration(),
             in_degrees=self.config.use_degrees,
             mid_range_zeros=self._mid_range_zeros,
         )
         self._stream = self.model.command_stream(self._scales.limits)
         self._seen, self._wanted = np.zeros(len(self._keys)), None
-        if (gap := np.degrees(np.abs(self._scales.zero_gaps)).max()) > _SAME_ZERO_DEG:
-            logger.warning(
-                f"The model's zeros are up to {gap:.1f}° from this calibration's. If the arm has "
-                "been through `lerobot-calibrate` since it was explored, make a new model."
-            )

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -32,24 +33,29 @@ RANGES = {
 
 
 class Rig(EmulatedArm):
-    """Its servos sag and stick, and its links, zeros and gears have the flaws of a seed's kit."""
+    """Its servos sag and stick, and its links, zeros and gears have the flaws of a seed's kit.
 
-    def __init__(self, seed):
-        arm = read_arm_file(ARM_FILE)
-        self.joints, self.kit = joints_of(arm), So101(seed)
+    Each servo takes its `homing` offset from its readings.
+    """
+
+    def __init__(self, seed, homing=(0,) * 6):
+        arm, self.kit = read_arm_file(ARM_FILE), So101(seed)
+        pairs = zip(joints_of(arm), homing, strict=True)
+        self.joints = [replace(joint, zero=joint.zero - offset) for joint, offset in pairs]
         errors = np.append(self.kit.servos.zero, 0)
         as_built = [
-            type(joint)(**vars(joint) | {"zero": joint.zero - joint.scale * error})
+            replace(joint, zero=joint.zero - joint.scale * error)
             for joint, error in zip(self.joints, errors, strict=True)
         ]
         body = Body(checked_drawing(arm, ARM_FILE), as_built)
         super().__init__("feetech", {j.id: j.zero for j in self.joints}, seed=seed, body=body)
         self.tips = []
         """Where the tip was each time that the encoders were read."""
-        for motor, (low, high) in zip(self.motors, RANGES.values(), strict=True):
+        for motor, (low, high), offset in zip(self.motors, RANGES.values(), homing, strict=True):
             motor.goal = round(motor.position)
             limits = {feetech.MIN_POSITION: (2, low), feetech.MAX_POSITION: (2, high)}
-            self.line.device.put(motor, limits)
+            stored = abs(offset) | (offset < 0) << 11
+            self.line.device.put(motor, limits | {feetech.OFFSET: (2, stored)})
         self._obey, self.line.device.obey = self.line.device.obey, self._watch
 
     def _watch(self, frame):

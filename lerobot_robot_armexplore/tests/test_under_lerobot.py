@@ -1,6 +1,9 @@
 """The real LeRobot, on emulated arms. With `-s`, it prints the figures of sims/corrections.md."""
 
+import json
+import shutil
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +11,9 @@ from lerobot.datasets import LeRobotDataset
 from lerobot.robots.so_follower import SO101Follower
 
 import armexplore
+from armexplore.core.spec import HOMING
 from armexplore.kinematics.urdf.drawing import nominal_chain, read_drawing
+from armexplore.plants.emulators.terminal import terminal
 from armexplore.plants.so101 import URDF
 from armexplore.records.lerobot.conventions import JOINTS
 from armexplore.records.lerobot.data_set import read_data_set
@@ -112,6 +117,43 @@ def test_units_and_zeros(home, rig, settings, per_degree, elbow):
         seen = robot.get_observation()
         assert rms_mm(rig.tip - DRAWN.tips(np.radians([ideal]))) < 1.5
         assert [seen[key] for key in KEYS[:5]] == pytest.approx(values, abs=0.5)
+
+
+def recalibrated(home, folder, homing):
+    """A folder with a calibration that has these homing offsets, and the model from before it."""
+    shutil.copytree(home / "calibration", folder / "calibration")
+    path = folder / "calibration/robots/so_follower/arm.json"
+    motors = json.loads(path.read_text())
+    for motor, offset in zip(motors.values(), homing, strict=True):
+        motor["homing_offset"] = offset
+    path.write_text(json.dumps(motors))
+    return folder
+
+
+def test_a_model_is_carried_over_to_new_homing_offsets(home, rig, tmp_path):
+    homing, ideal = (90, -70, 120, -50, 300, 0), np.array([20.0, -30, 25, 40, -60])
+    arm = type(rig)(seed=0, homing=homing)
+    with terminal(arm.line) as port, follower(recalibrated(home, tmp_path, homing), port) as robot:
+        for share in np.linspace(0, 1, 20):
+            robot.send_action(dict(zip(KEYS, share * ideal, strict=False)))
+            time.sleep(0.03)
+        time.sleep(0.3)
+        seen = robot.get_observation()
+        assert rms_mm(arm.tip - DRAWN.tips(np.radians([ideal]))) < 1.5
+        assert [seen[key] for key in KEYS[:5]] == pytest.approx(ideal, abs=0.5)
+
+
+def test_a_model_without_the_offsets_is_refused_once_the_zeros_differ(home, rig):
+    robot = follower(home, rig.port)
+    spec = robot.model.spec
+    robot.model = replace(robot.model, spec=replace(spec, zeroing=spec.zeroing.split(HOMING)[0]))
+    with robot:
+        assert robot.is_connected
+    robot.calibration["wrist_flex"].range_min += 80
+    with pytest.raises(armexplore.BadInput, match=r"up to 3\.5° from this calibration"):
+        robot.connect(calibrate=False)
+    robot.disconnect()
+    assert not any(motor.goals for motor in rig.motors)
 
 
 def test_only_the_joints_of_an_action_get_goals(home, rig):

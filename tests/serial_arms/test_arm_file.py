@@ -179,7 +179,7 @@ def test_a_version_1_arm_file_still_opens():
     assert (spec.name, spec.joints) == ("bench arm", ("shoulder",))
     angles = np.concatenate([spec.lower, spec.upper, spec.max_step, spec.rest])
     np.testing.assert_allclose(np.degrees(angles), [-80, 70, 5, 10])
-    assert spec.zeroing == "zero 2000, -11.4 ticks/°; held at 2389"
+    assert spec.zeroing == "zero 2000, -11.4 ticks/°; held at 2389; homing offsets 0 0"
     assert spec.keep_out == (KeepOut("the wall", (0, -1, 0), -0.3, 0.015),)
 
 

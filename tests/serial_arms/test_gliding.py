@@ -53,8 +53,9 @@ def test_sag_is_no_stall_in_a_glide_or_after_it(tmp_path):
     Guard(plant).travel(np.radians([0, -60, 0, 0, 0]))
 
 
-def test_a_spare_joint_lifts_the_pen(bench, tmp_path):
-    arm = bench(joints=("", "", 'name = "pen"\nexplore = false'))
+@pytest.mark.parametrize("link", ["", "link_mm = 83"])
+def test_a_spare_joint_lifts_the_pen(bench, tmp_path, link):
+    arm = bench(joints=(link, link, 'name = "pen"\nexplore = false'))
     (svg := tmp_path / "two.svg").write_text('<svg><path d="M0 0h40 M0 40h40"/></svg>')
     pen, seen = armexplore.PenJoint("pen", up=0.3, down=0.0), []
 

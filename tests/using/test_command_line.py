@@ -58,6 +58,7 @@ def test_options_reach_the_settings(command, no_report):
         ("run --learner no.py:Mine", 1, "Cannot load"),
         ("run --learner os:getcwd", 1, "(spec, settings)"),
         ("run --window", 1, "have a window"),
+        ("run --arm so101 --tip-link wrist", 1, "chosen for a URDF"),
         ("run --out RUN", 1, "never overwrites"),
         ("run --resume nowhere", 1, "no run to resume"),
         ("run --resume RUN --seed 9", 1, "`seed` is 3"),

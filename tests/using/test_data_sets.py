@@ -111,6 +111,16 @@ def test_the_commands_allow_for_a_payload(command, model_file):
     assert command(*words).json["mean_miss_mm"] < 2.5
 
 
+def test_paths_allow_for_a_payload(command, model_file):
+    Path("line.csv").write_text("x_m,y_m,z_m\n0.25,0,0.15\n0.25,0.01,0.15\n")
+    Path("line.svg").write_text('<svg><path d="M0 0h40"/></svg>')
+    for name, *words in (["follow", "line.csv"], ["draw", "line.svg", "--at", "0.25,0,0.15"]):
+        done = command(name, model_file, *words, "--seed", 4, "--payload", 0.1, "--json")
+        (way,) = done.json["trajectories"]
+        tips = So101(seed=4, payload=0.1).true_tips(np.array(way["commands"]))
+        assert np.abs(tips[:, 2] - 0.15).max() < 0.006
+
+
 @pytest.mark.parametrize(
     ("changes", "why"),
     [

@@ -143,7 +143,7 @@ def test_a_perfect_hit_is_not_a_missing_reading(command, folder, monkeypatch):
 
 
 def test_export_says_what_the_rigid_part_gives_up(command, folder, model):
-    stated = command("export", folder, "arm.urdf", "--json").json["rigid_loss_mm"]
+    stated = command("export", folder, "arm.urdf", "--json").json["loss_mm"]
     poses = model.spec.limits.test_poses()
     tips = nominal_chain(read_drawing(Path("arm.urdf"), None)).tips(poses)[:, :2]
     assert stated == pytest.approx(1e3 * rms(tips - model.predict(poses)), rel=0.15)

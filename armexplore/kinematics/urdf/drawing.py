@@ -27,6 +27,7 @@ _TOOL_FRAME = re.compile(
     r"(?<![a-z])(tcp|tool|tip|eef?|end_?effector|grasp_?(target|frame|point)|gripper_frame)(?![a-z])"
 )
 _MOST_LISTED = 20
+_SAME_PLACE = 0.02  # rad
 
 
 class JointRanges(NamedTuple):
@@ -70,6 +71,20 @@ def describe_joints(drawing: Drawing) -> JointRanges:
     """The explored joints. One that turns without limits is given one full turn."""
     with about("the arm's URDF"):
         return _ranges(Tree(drawing.urdf), drawing)
+
+
+def check_held_as_in(arm: ArmSpec, other: ArmSpec, what: str) -> None:
+    """Refuse a model or a log from when a joint that moves the tip was held elsewhere."""
+    if not (arm.drawing and other.drawing):
+        return
+    now, then = arm.drawing.held, other.drawing.held
+    for name in _leaders(Tree(arm.drawing.urdf), arm.drawing.tip_link):
+        if name in now and name in then and abs(now[name] - then[name]) > _SAME_PLACE:
+            raise BadInput(
+                f"{what} is of this arm with {name} held at {math.degrees(then[name]):.0f}°, and "
+                f"it is now at {math.degrees(now[name]):.0f}°. Turn it back, or make a new model. "
+                "In an arm file, `hold_deg` keeps a joint in one place."
+            )
 
 
 def planar_drawing(lengths: Sequence[float], joints: Sequence[str]) -> Drawing:

@@ -68,7 +68,8 @@ def unfit(joint: ServoJoint, servo: Servo) -> str | None:
         low, high = sorted(map(joint.degrees, servo.limits))
         return (
             f"{joint} has limits of its own, {low:.1f}° to {high:.1f}°. "
-            "Bring `lower_deg` and `upper_deg` within them."
+            "If it has been calibrated anew, its zero has moved too: run `armexplore setup` again. "
+            "Otherwise bring `lower_deg` and `upper_deg` within them."
         )
     return None
 

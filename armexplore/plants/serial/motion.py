@@ -48,8 +48,8 @@ class Motion:
     ) -> None:
         self.bus, self.joints, self._pace = bus, tuple(joints), pace
         self._by_id = {joint.id: joint for joint in joints}
-        self._servos = {id: bus.identify(id) for id in self._by_id}
-        _refuse(unfit(joint, self._servos[joint.id]) for joint in joints)
+        self.servos = {id: bus.identify(id) for id in self._by_id}
+        _refuse(unfit(joint, self.servos[joint.id]) for joint in joints)
         self.goals = {joint.id: joint.ticks(joint.placed) for joint in joints}
         """The last goal of each servo."""
         self.engaged = False
@@ -165,7 +165,7 @@ class Motion:
         def when_still(id: int) -> None:
             if id in self._left:
                 self.bus.wait_until_still(id)
-            self.bus.restore(self._servos[id])
+            self.bus.restore(self.servos[id])
 
         if self._written:
             with suppress(PlantError):
@@ -237,7 +237,7 @@ class Motion:
         return readings
 
     def _complaint(self, joint: ServoJoint, reading: Reading) -> str | None:
-        if (problem := unwell(joint, self._servos[joint.id], reading)) or not self.engaged:
+        if (problem := unwell(joint, self.servos[joint.id], reading)) or not self.engaged:
             return problem
         if reading.torque is False:
             return f"{joint} has lost its torque. Check its power supply and its load."
@@ -290,7 +290,7 @@ class Motion:
             return self._pace.speed * EASING * abs(self._by_id[id].scale)
 
         return self.bus.codec.move(
-            [Goal(self._servos[id], goal, speed(id), seconds) for id, goal in goals.items()]
+            [Goal(self.servos[id], goal, speed(id), seconds) for id, goal in goals.items()]
         )
 
 
