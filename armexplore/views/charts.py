@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import LogNorm
+from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.ticker import MaxNLocator
 
 from armexplore.core.arrays import Array, Indices
@@ -26,6 +27,9 @@ from armexplore.views.canvas import (
 from armexplore.views.evidence import Residuals
 from armexplore.views.units import MM, SHOWN, joint_scales, joint_units, length_unit, limit_rows
 
+_HEAT = ListedColormap(colormaps["YlOrRd"](np.linspace(0.15, 1, 128)))
+_TIME = ListedColormap(colormaps["viridis"](np.linspace(0, 0.8, 128)))
+"""Both lack their palest end, which is lost on a white page and, inverted, on a dark one."""
 _LEAP = 0.2
 """A path is joined if at most this share of its steps cross this share of a joint's range."""
 _LEAST_RATIO = 5
@@ -91,9 +95,7 @@ def error_map(axes: Axes, found: ErrorMap, view: tuple[int, ...]) -> None:
     names = [f"{'xyz'[coordinate]} ({unit})" for coordinate in view]
     low, high = _log_range(np.quantile(errors, [0.05, 1]), margin=1)
     heights = tips[:, 1] if len(view) == 2 else errors
-    dots = axes.scatter(
-        tips[:, 0], heights, 26, errors, cmap="YlOrRd", norm=LogNorm(low, high), lw=0
-    )
+    dots = axes.scatter(tips[:, 0], heights, 26, errors, cmap=_HEAT, norm=LogNorm(low, high), lw=0)
     axes.plot(
         tips[-1, 0], heights[-1], "o", ms=13, mfc="none", mec=BLUE, mew=2, label="weakest pose"
     )
@@ -119,7 +121,7 @@ def _path_in_plane(
     first, second = (poses * scales).T
     if joined:
         axes.plot(first, second, color=GREY, lw=0.7, zorder=1)
-    dots = axes.scatter(first, second, 14, moves, cmap="viridis", vmin=0, lw=0, zorder=2)
+    dots = axes.scatter(first, second, 14, moves, cmap=_TIME, vmin=0, lw=0, zorder=2)
     axes.plot(first[0], second[0], "o", ms=9, mfc="none", mec=INK, label="first")
     axes.plot(first[-1], second[-1], "s", ms=8, mfc="none", mec=INK, label="last")
     _count_along(axes.figure.colorbar(dots, cax=_bar_beside(axes), label=unit).ax.yaxis)

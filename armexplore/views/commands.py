@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+
 from armexplore.core.arrays import Array
 from armexplore.core.settings import FAR, MAX_MOVES, Settings
 from armexplore.learners.kinematic.model import KinematicModel
@@ -14,6 +16,7 @@ from armexplore.run.results import Run
 from armexplore.safety.workspace import reachable, reachable_poses
 from armexplore.views.units import MM, Rows, joint_scales, millimetres
 
+_EXAMPLES = 8
 _PLAIN_SETTINGS = (
     "seed",
     "learner",
@@ -84,8 +87,10 @@ def _readings_to_resume_to(run: Run, usable: bool) -> int | None:
 def _example(run: Run) -> Array:
     """A pose that the arm may take: in whole degrees, and off the often singular mid-range."""
     region, scales = run.settings.region_of(run.spec), joint_scales(run.spec)
-    pose = region.clip(((region.centre + region.span / 6) * scales).round() / scales)
-    return pose if reachable(run.spec, pose[None])[0] else reachable_poses(run.spec, region, 64)[0]
+    free = reachable_poses(run.spec, region, _EXAMPLES)[::-1]
+    poses = np.vstack([region.centre + region.span / 6, free])
+    poses = region.clip((poses * scales).round() / scales)
+    return next(iter(poses[reachable(run.spec, poses)]), free[0])
 
 
 def _region_option(settings: Settings) -> dict[str, str]:

@@ -41,9 +41,10 @@ def _row(finding: Finding) -> FindingRow:
     spread, drawn = finding.uncertainty, finding.drawn
     digits, like = (2, spread) if spread and math.isfinite(spread) else (3, None)
     found = rounded(finding.value, digits, like=like) + (f" ± {rounded(like, 2)}" if like else "")
+    effect = None if finding.effect_mm == finding.value and drawn is None else finding.effect_mm
     return FindingRow(
         finding.name,
         found + (" " if finding.unit[:1].isalpha() else "") + finding.unit,
         "" if drawn is None else f"{float(rounded(drawn, digits, like=like)):.10g}",
-        millimetres(finding.effect_mm / MM) if finding.effect_mm else "",
+        millimetres(effect / MM) if effect else "",
     )

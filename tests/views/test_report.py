@@ -13,8 +13,10 @@ from toy_runs import ODD_NAMES, need, oddly_named_run, toy_run
 
 import armexplore
 from armexplore.core.spec import ArmSpec
+from armexplore.run.validation import Validation
 from armexplore.views import charts
 from armexplore.views.canvas import ORANGE
+from armexplore.views.commands import next_commands
 from armexplore.views.evidence import Residuals
 from armexplore.views.report import write_report
 
@@ -148,6 +150,16 @@ def test_the_slider_and_the_picture_agree_after_back(open_report):
     page.go_back()
     move = int(page.input_value("#slider")) + 1
     assert page.inner_text("#caption").startswith(f"Move {move} of 40")
+
+
+def test_a_command_is_copied_whole_and_breaks_only_between_words(open_report, tmp_path):
+    (folder := tmp_path / "my  run").mkdir()
+    (folder / "model.npz").touch()
+    run = toy_run(run={"folder": folder, "validated": Validation(20, 1e-3, borne_out=True)})
+    code = open_report(run).locator("code").nth(1)
+    code.click()
+    assert code.page.evaluate("getSelection().toString()") == next_commands(run, True)[1][1]
+    assert code.get_by_text("--length-unit").evaluate("(word) => word.getClientRects().length") == 1
 
 
 def test_the_page_follows_a_dark_theme(open_report):

@@ -3,10 +3,11 @@
 
 const FRAME_MS = 50;
 const ELEVATION = 0.45; // rad: a solid scene is seen from a little above
-const AXES = { corner: [-0.82, 0.88], length: 0.2, label: 0.26, textScale: 0.005 };
+const AXES = { length: 0.2, label: 0.26, textScale: 0.005 };
 
 const byId = (id) => document.getElementById(id);
 const run = JSON.parse(byId("frames").textContent);
+const corner = run.solid ? [-0.82, 0.88] : [-1.07, 1.07];
 const slider = byId("slider");
 const turn = byId("turn");
 const play = byId("play");
@@ -39,9 +40,9 @@ function gridLines() {
 // The directions of x, y and z, in a corner where they cover nothing.
 function drawAxes() {
   const along = (axis, length) =>
-    project([0, 1, 2].map((k) => length * (k === axis))).map((at, k) => at + AXES.corner[k]);
+    project([0, 1, 2].map((k) => length * (k === axis))).map((at, k) => at + corner[k]);
   const axes = run.solid ? [0, 1, 2] : [0, 1];
-  byId("axes").setAttribute("d", axes.map((k) => `M${AXES.corner}L${along(k, AXES.length)}`).join(""));
+  byId("axes").setAttribute("d", axes.map((k) => `M${corner}L${along(k, AXES.length)}`).join(""));
   for (const axis of axes) {
     const label = byId(`axis-${axis}`);
     label.textContent = "xyz"[axis];
