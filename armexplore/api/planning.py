@@ -19,7 +19,7 @@ from armexplore.core.spec import OTHER_JOINT_STEP, SLIDING_STEP, ArmSpec, Zone
 from armexplore.core.streams import stream
 from armexplore.core.threads import one_thread
 from armexplore.errors import BadInput, UnknownName
-from armexplore.kinematics.urdf.drawing import describe_joints, read_drawing
+from armexplore.kinematics.urdf.drawing import drawn_spec, read_drawing
 from armexplore.learners.kinematic.model import POSES_KEPT, KinematicModel
 from armexplore.learners.kinematic.prior_model import prior_model
 from armexplore.learners.kinematic.variance_reduction import VarianceReduction
@@ -132,11 +132,7 @@ def _arm(
         file = read_arm_file(Path(arm)).model_copy(update={k: v for k, v in given.items() if v})
         return spec_of(file, Path(arm), placed_ticks(file))[0]
     if urdf is not None:
-        drawing = read_drawing(Path(urdf), tip_link)
-        joints, lower, upper, sliding = describe_joints(drawing)
-        return ArmSpec.create(
-            lower, upper, name=Path(urdf).stem, joints=joints, sliding=sliding, drawing=drawing
-        )
+        return drawn_spec(read_drawing(Path(urdf), tip_link), name=Path(urdf).stem)
     if known is None:
         raise BadInput("Say which arm to plan for, with --urdf, --arm or --from.")
     return known.spec

@@ -33,7 +33,8 @@ def evaluate(
 ) -> None:
     """Score a model on new rows, beside the drawing and the exported URDF."""
     from armexplore.api import evaluating
-    from armexplore.views.summary import evaluation_summary, print_evaluation
+    from armexplore.views.as_json import evaluation_summary
+    from armexplore.views.summary import print_evaluation
 
     options = o.columns(joints, tip, angle_unit, length_unit)
     options |= o.given(time=time, topic=topic, frames=frames)

@@ -11,13 +11,14 @@ if TYPE_CHECKING:
 
 
 def print_json(value: dict[str, Any]) -> None:
-    from armexplore.views.summary import strict
+    from armexplore.views.as_json import strict
 
     print(json.dumps(strict(value), allow_nan=False))
 
 
 def conclude(run: "Run", as_json: bool) -> None:
-    from armexplore.views.summary import print_summary, summary
+    from armexplore.views.as_json import summary
+    from armexplore.views.summary import print_summary
 
     if as_json:
         print_json(summary(run))

@@ -16,12 +16,12 @@ import numpy as np
 
 from armexplore.core.arrays import Array, frozen
 from armexplore.core.box import Box
-from armexplore.core.spec import ArmSpec, KeepOut
+from armexplore.core.spec import KeepOut
 from armexplore.core.streams import stream
 from armexplore.interfaces import Missing, Observation, Plant
 from armexplore.kinematics.chain import Chain
 from armexplore.kinematics.statics import gravity_loads
-from armexplore.kinematics.urdf.drawing import describe_joints, nominal_chain, read_drawing
+from armexplore.kinematics.urdf.drawing import drawn_spec, nominal_chain, read_drawing
 from armexplore.kinematics.urdf.masses import mass_moments
 
 URDF = Path(__file__).with_suffix(".urdf")
@@ -73,28 +73,18 @@ def as_built(drawn: Chain, rng: np.random.Generator) -> Chain:
 class So101(Plant):
     """A simulated SO-101 on a table, with its jaw shut. The seed draws its flaws and its noise.
 
-    It starts with every joint at zero, or as near to that as `limits` allow, which are by default
-    the drawing's. `payload` is a mass at the tip, kg, and may be changed between moves.
+    It starts with every joint at zero. `payload` is a mass at the tip, kg, and may be changed
+    between moves.
     """
 
-    def __init__(self, seed: int = 0, *, limits: Box | None = None, payload: float = 0.0) -> None:
+    def __init__(self, seed: int = 0, *, payload: float = 0.0) -> None:
         drawing = read_drawing(URDF)
-        joints = describe_joints(drawing)
-        limits = limits or Box(joints.lower, joints.upper)
-        self.spec = ArmSpec.create(
-            limits.lower,
-            limits.upper,
-            start=limits.clip(np.zeros(len(joints.names))),
-            name="so101",
-            joints=joints.names,
-            drawing=drawing,
-            keep_out=[TABLE],
-            source="so101",
-        )
+        start = np.zeros(len(drawing.joints))
+        self.spec = drawn_spec(drawing, start=start, name="so101", keep_out=[TABLE], source="so101")
         build, nominal = stream(seed, "build"), nominal_chain(drawing)
         self.chain = as_built(nominal, build)
         """The links as they were built."""
-        self.servos = Servos.draw(build, len(joints.names))
+        self.servos = Servos.draw(build, len(start))
         self.payload = payload
         self._moments = mass_moments(drawing)
         self.rng = stream(seed, "plant")

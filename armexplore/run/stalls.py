@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from armexplore.core.arrays import Array, Indices, thinned
+from armexplore.core.arrays import Array, Indices, median, thinned
 from armexplore.core.spec import ArmSpec
 from armexplore.interfaces import Observation
 from armexplore.learners.scaled import sizes
@@ -85,16 +85,16 @@ class StallDetector:
 
     def _stalled(self, poses: Array, tips: Array) -> bool:
         """Most joints must move, because a wrist may well turn about the tip."""
-        travel = _radius(np.abs(poses - _middle(poses)))
+        travel = _radius(np.abs(poses - median(poses)))
         expected = np.sort(self._levers * travel * (travel > self._least_travel))
-        offsets = np.linalg.norm(tips - _middle(tips), axis=1)
+        offsets = np.linalg.norm(tips - median(tips), axis=1)
         if _radius(offsets) >= expected[(len(expected) - 1) // 2]:
             return False
         return _radius(offsets) == 0 or _mantel(poses * self._levers, tips) < _RELATED
 
     def _take_out(self, window: Array) -> Stall:
         """The stall began where the readings since then are most decidedly near its middle."""
-        centre = _middle(window)
+        centre = median(window)
         radius = float(_radius(np.linalg.norm(window - centre, axis=1)))
         offsets = np.linalg.norm([tip - centre for _, _, tip in self._readings], axis=1)
         length = 1 + np.where(offsets[::-1] <= 3 * radius, 1, -1).cumsum().argmax()
@@ -111,10 +111,6 @@ def without_stalls(spec: ArmSpec, observations: Sequence[Observation]) -> list[O
             for move in stall.moves:
                 kept[move] = replace(kept[move], tip=None, why_missing="the sensor had stalled")
     return kept
-
-
-def _middle(values: Array) -> Array:
-    return np.sort(values, axis=0)[len(values) // 2]
 
 
 def _radius(offsets: Array) -> Array:

@@ -71,13 +71,14 @@ class _Arms:
 class Geometry:
     """The errors are counted in standard deviations of the first guess, P of them."""
 
-    def __init__(self, drawing: Drawing, limits: Box) -> None:
+    def __init__(self, drawing: Drawing, limits: Box | None = None) -> None:
+        """The `limits` are those of a run, and by default the drawing's."""
         self.nominal = nominal = nominal_chain(drawing)
         self.exact = drawing.exact
         ranges = describe_joints(drawing)
         self.survey = Box(ranges.lower, ranges.upper).spread(_POSES)
         """Poses over all that the drawing lets the joints do, whatever the limits of a run."""
-        self._poses = limits.spread(_POSES)
+        self._poses = limits.spread(_POSES) if limits else self.survey
         links = np.linalg.norm(np.diff(nominal.points(self._poses), axis=1), axis=2).max(axis=0)
         self.size = float(links.sum())
         self._links = links

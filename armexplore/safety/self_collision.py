@@ -10,9 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from armexplore.core.arrays import Array, Indices
-from armexplore.core.box import Box
 from armexplore.core.spec import Drawing
-from armexplore.kinematics.urdf.drawing import describe_joints
 from armexplore.kinematics.urdf.shapes import parts_of
 from armexplore.safety.clearance import Clearance
 from armexplore.safety.geometry import Geometry
@@ -27,9 +25,7 @@ class SelfCollision(Clearance):
     advice = "Check each joint's direction and zero."
 
     def __init__(self, drawing: Drawing) -> None:
-        ranges = describe_joints(drawing)
-        geometry = Geometry(drawing, Box(ranges.lower, ranges.upper))
-        solids = Solids(parts_of(drawing))
+        geometry, solids = Geometry(drawing), Solids(parts_of(drawing))
         pairs = np.argwhere(solids.bodies[:, None] + 1 < solids.bodies)
         gaps = _gaps(geometry, solids, pairs)
         checked = (gaps > 0).mean(axis=0) >= _SELDOM

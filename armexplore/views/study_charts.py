@@ -31,7 +31,7 @@ from armexplore.views.canvas import (
 from armexplore.views.units import counted
 
 _PANEL_INCHES = (4.6, 3.6)
-_DPI = 130
+_DPI, _COLUMNS = 130, 3
 _COLOURS = (BLUE, ORANGE, "#2e8b57", RED, "#7b4fa3", "#8c564b", "#17a2b8", GREY)
 _LOOKS = [(colour, dashes) for dashes in ("-", "--", ":") for colour in _COLOURS]
 _SHOWN_PENALTIES = (3.0, 2.0, 0.5, -2.5, -7.0)
@@ -40,11 +40,9 @@ _LONGEST_LABEL = 48
 
 
 @contextmanager
-def panels(
-    path: Path, count: int, columns: int = 3, *, same_y: bool = False
-) -> Iterator[list[Axes]]:
+def panels(path: Path, count: int, *, same_y: bool = False) -> Iterator[list[Axes]]:
     """Axes to draw on, which then become a PNG file."""
-    columns = min(columns, count)
+    columns = min(_COLUMNS, count)
     rows = math.ceil(count / columns)
     with chart_style():
         size = columns * _PANEL_INCHES[0], rows * _PANEL_INCHES[1]
@@ -87,7 +85,7 @@ def draw_comparison(comparison: Comparison, path: Path) -> None:
             errors = {c.trial.strategy: c.mse for c in comparison.curves if c.trial.arm == arm}
             learning_curves(axes, comparison.checkpoints, errors)
             axes.set_title(f"{_short(arm)}\nmedian of {counted(seeds, 'seed')}{band}")
-        legend_below(grid[0], max(1, 45 * min(len(arms), 3) // (max(map(len, errors)) + 6)))
+        legend_below(grid[0], max(1, 45 * min(len(arms), _COLUMNS) // (max(map(len, errors)) + 6)))
 
 
 def draw_decomposition(decomposition: Decomposition, path: Path) -> None:

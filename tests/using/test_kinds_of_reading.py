@@ -11,9 +11,10 @@ from typer.testing import CliRunner
 import armexplore as ax
 from armexplore.cli import app
 from armexplore.errors import SensorError
+from armexplore.views.as_json import summary
 from armexplore.views.frames import Framer
 from armexplore.views.scene import Scene
-from armexplore.views.summary import print_summary, summary
+from armexplore.views.summary import print_summary
 
 AXES, LINKS = "zyyx", np.array([[0, 0, 0.1], [0, 0, 0.05], [0.25, 0, 0], [0.2, 0, 0], [0.05, 0, 0]])
 LOWER, UPPER = [-1, -1, -1, -1], [1, 0.2, 1, 1]

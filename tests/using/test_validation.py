@@ -11,7 +11,7 @@ from armexplore.interfaces import Accuracy, Observation
 from armexplore.learners.kinematic.learner import KinematicLearner
 from armexplore.learners.model import BaseModel
 from armexplore.run.validation import Validator
-from armexplore.views.summary import summary
+from armexplore.views.as_json import summary
 from armexplore.views.verdict import Verdict
 
 

@@ -17,9 +17,10 @@ from armexplore.records.folder import LOG, MODEL
 from armexplore.records.log import read_log
 from armexplore.run.results import Truth
 from armexplore.safety.workspace import reachable
+from armexplore.views.as_json import model_summary, summary
 from armexplore.views.commands import next_commands
 from armexplore.views.evidence import Residuals
-from armexplore.views.summary import model_summary, print_model, print_summary, summary
+from armexplore.views.summary import print_model, print_summary
 from armexplore.views.units import limit_rows, millimetres
 from armexplore.views.unused import unused_rows
 from armexplore.views.verdict import Verdict
@@ -147,6 +148,16 @@ def test_suggested_commands_are_in_degrees_and_millimetres(tmp_path):
     assert commands["Find the tip at a pose"][:4] == ["29", "29", "--angle-unit", "deg"]
     tip = np.array(commands["Find the pose for a tip"][:2], dtype=float)
     assert tip == pytest.approx(1e3 * run.model.predict(np.radians([29, 29])), abs=1e-3)
+
+
+def test_the_example_pose_is_free_and_off_the_middle(tmp_path, monkeypatch):
+    (tmp_path / "model.npz").touch()
+    monkeypatch.setattr(
+        "armexplore.views.commands.reachable", lambda spec, poses: poses[:, 0] < 0.1
+    )
+    commands = dict(next_commands(toy_run(run={"folder": tmp_path}), usable=True))
+    first, second = map(int, commands["Find the tip at a pose"].split()[3:5])
+    assert first < 0 != second
 
 
 def test_only_poses_that_the_arm_may_reach_are_counted():

@@ -52,3 +52,7 @@ def one_of(*choices: str) -> Callable[[str], str]:
         return matches[0]
 
     return parse
+
+
+def agrees(owner: Owner, question: str, default: str) -> bool:
+    return ask_for(owner, f"{question} (yes or no)", one_of("yes", "no"), default) == "yes"

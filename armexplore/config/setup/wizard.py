@@ -16,7 +16,6 @@ from armexplore.config.schema import (
     EMULATOR,
     ArmFile,
     BusTable,
-    JointTable,
     MotionTable,
     protocol_named,
 )
@@ -24,8 +23,9 @@ from armexplore.config.setup.by_hand import measure_by_hand, position
 from armexplore.config.setup.by_jogging import measure_by_jogging
 from armexplore.config.setup.finding import USUAL_IDS, OpenWire, find_servos, give_id, parse_ids
 from armexplore.config.setup.lerobot import find_calibration, from_calibration
-from armexplore.config.setup.owner import Owner, ask_for, one_of
-from armexplore.config.setup.ranges import MARGIN_DEG, Entries
+from armexplore.config.setup.owner import Owner, agrees, ask_for, one_of
+from armexplore.config.setup.poses import choose_explored, choose_poses
+from armexplore.config.setup.ranges import Entries
 from armexplore.config.setup.so_arm import as_drawn, is_so_arm
 from armexplore.core.spec import ArmSpec
 from armexplore.errors import BadInput
@@ -87,8 +87,9 @@ def set_up(owner: Owner, given: Given, out: Path, open_wire: OpenWire = SerialWi
         for entries, name in zip(content["joints"], names, strict=False):
             entries.setdefault("name", name)
         moving_the_tip = JOINTS if "built_in" in content else names
-        explored = _explored(owner, validated(content, "The set-up"), given, moving_the_tip)
-        _choose_poses(owner, bus, content, explored, moving_the_tip)
+        arm = validated(content, "The set-up")
+        explored = choose_explored(owner, arm, given.explore, moving_the_tip, ask=not joints)
+        choose_poses(owner, bus, content, explored, moving_the_tip)
         here = placed_ticks(arm := validated(content, "The set-up"))
         here |= {id: position(bus, id) for id in here if bus.codec.measures}
     spec, _ = spec_of(arm, out, placed_ticks(arm))  # It must match its drawing.
@@ -209,7 +210,7 @@ def _from_lerobot(owner: Owner, bus: Bus, servos: Sequence[Servo], given: Given)
     if not (drawn := known or given.urdf):
         owner.say("Over LeRobot's ranges an arm can hit its table, unless --urdf gives its shape.")
     question = f"LeRobot's {path} fits this arm. Take zeros and ranges from it?"
-    if not (given.lerobot or _agrees(owner, question, "yes" if drawn else "no")):
+    if not (given.lerobot or agrees(owner, question, "yes" if drawn else "no")):
         return {}
     if not drawn:
         owner.confirm("Narrow the ranges in the arm file before you run.")
@@ -225,59 +226,3 @@ def _shape(given: Given) -> Entries:
     if given.urdf is None:
         return {}
     return {"urdf": str(given.urdf.absolute()), "tip_link": given.tip_link, "keep_out": [_TABLE]}
-
-
-def _explored(owner: Owner, arm: ArmFile, given: Given, moving_the_tip: Sequence[str]) -> list[int]:
-    ids = [joint.id for joint in arm.joints if joint.explored]
-
-    def parse(text: str) -> list[int]:
-        if not set(chosen := parse_ids(text, arm.bus.codec)) <= set(ids):
-            raise BadInput(f"Choose the joints to explore from {ids}, not {text!r}.")
-        return chosen
-
-    if given.explore:
-        return parse(given.explore)
-    if given.joints or len(ids) <= 2:
-        return ids
-    usual = ids[1:3] if len(ids) > 3 else ids  # An SO-101's lift and elbow move in one plane.
-    if arm.drawn and not (arm.sensor and arm.sensor.marker_height_mm is not None):
-        usual = [joint.id for joint in arm.joints if joint.name in moving_the_tip]
-    question = "Which joints are to be explored? The others are held."
-    return ask_for(owner, question, parse, " ".join(map(str, usual)))
-
-
-def _choose_poses(
-    owner: Owner, bus: Bus, content: Entries, explored: list[int], moving_the_tip: Sequence[str]
-) -> None:
-    """Add where the held joints stay and, if the owner shows one, the rest pose."""
-    tables, at_rest = validated(content, "The set-up").joints, False
-    if bus.codec.measures and not any(table.rest_deg is not None for table in tables):
-        question = (
-            "Set any held joints as they are to stay, and lay the arm where it is safe when limp. "
-            "Should a finished run return here and let go?"
-        )
-        at_rest = _agrees(owner, question, "no")
-    angles = [_angle(bus, table) for table in tables]
-    inside = [min(max(a, t.lower_deg), t.upper_deg) for a, t in zip(angles, tables, strict=True)]
-    if at_rest and not np.allclose(angles, inside, rtol=0, atol=2 * MARGIN_DEG):
-        owner.say("That is outside the ranges, so it is not kept. A finished run will hold.")
-        at_rest = False
-    for entries, angle in zip(content["joints"], inside, strict=True):
-        if entries["id"] in explored:
-            entries |= {"rest_deg": angle} if at_rest else {}
-        elif moving_the_tip and entries.get("name") not in moving_the_tip:
-            entries["explore"] = False  # A jaw can stay as the last program left it.
-        else:
-            entries.setdefault("hold_deg", angle)
-
-
-def _angle(bus: Bus, table: JointTable) -> float:
-    """Where a joint is, in degrees."""
-    if not bus.codec.measures:
-        return table.placed_deg
-    scale = table.direction * (table.ticks_per_deg or bus.codec.ticks_per_deg)
-    return round((position(bus, table.id) - table.zero) / scale, 1)
-
-
-def _agrees(owner: Owner, question: str, default: str) -> bool:
-    return ask_for(owner, f"{question} (yes or no)", one_of("yes", "no"), default) == "yes"

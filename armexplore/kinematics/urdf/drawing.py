@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache, reduce
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,6 +71,12 @@ def describe_joints(drawing: Drawing) -> JointRanges:
     """The explored joints. One that turns without limits is given one full turn."""
     with about("the arm's URDF"):
         return _ranges(Tree(drawing.urdf), drawing)
+
+
+def drawn_spec(drawing: Drawing, **options: Any) -> ArmSpec:
+    """An arm with the drawing's joints and limits. The `options` are those of `ArmSpec.create`."""
+    joints, lower, upper, sliding = describe_joints(drawing)
+    return ArmSpec.create(lower, upper, joints=joints, sliding=sliding, drawing=drawing, **options)
 
 
 def check_held_as_in(arm: ArmSpec, other: ArmSpec, what: str) -> None:

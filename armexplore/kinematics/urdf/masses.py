@@ -8,7 +8,7 @@ from armexplore.kinematics.chain import Chain
 from armexplore.kinematics.urdf.drawing import Bodies
 from armexplore.kinematics.urdf.tree import numbers_in
 
-_TOKEN_MASS = 0.001
+TOKEN_MASS = 0.001
 """Simulators want every link to weigh something. A mass this small stands for none, kg."""
 
 
@@ -22,7 +22,7 @@ def mass_moments(drawing: Drawing) -> Array:
     moments = np.zeros((len(bodies.chain.frames), 4))
     for link in bodies.tree.robot.findall("link"):
         (mass,) = numbers_in(link, "inertial/mass", "value", "0")
-        if mass > _TOKEN_MASS:
+        if mass > TOKEN_MASS:
             body, frame = bodies.locate(link.attrib["name"])
             centre = numbers_in(link, "inertial/origin", "xyz", "0 0 0")
             moments[body] += mass * frame @ [*centre, 1]

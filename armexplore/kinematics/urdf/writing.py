@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from armexplore.core.arrays import Array
 from armexplore.core.spec import ArmSpec, Drawing
 from armexplore.errors import BadInput
+from armexplore.kinematics.align import length_of
 from armexplore.kinematics.chain import Chain
 from armexplore.kinematics.urdf.tree import Element
 
@@ -34,7 +35,7 @@ def plain_urdf(chain: Chain, spec: ArmSpec) -> Drawing:
     for name in (*spec.joints, "tip_joint"):
         names.append(unused(_NOT_XML.sub("_", name) or "joint", names))
     links = ["base", *(f"link_{k + 1}" for k in range(count)), "tip"]
-    radius = _THICKNESS * np.linalg.norm(chain.frames[1:, :3, 3], axis=1).sum()
+    radius = _THICKNESS * length_of(chain)
     robot = etree.Element("robot", name=_NOT_XML.sub("_", spec.name) or "arm")
     robot.append(new_link(links[0]))
     for k, ratios in enumerate(chain.drive):

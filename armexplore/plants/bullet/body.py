@@ -13,6 +13,7 @@ from lxml import etree
 from armexplore.core.arrays import Array
 from armexplore.core.spec import Drawing
 from armexplore.kinematics.urdf.drawing import is_driven, placement
+from armexplore.kinematics.urdf.masses import TOKEN_MASS
 from armexplore.kinematics.urdf.meshes import find_mesh
 from armexplore.kinematics.urdf.tree import Element, Tree
 from armexplore.kinematics.urdf.writing import (
@@ -24,7 +25,6 @@ from armexplore.kinematics.urdf.writing import (
     set_origin,
 )
 
-_TOKEN_MASS = 0.001  # kg
 _ROD_DENSITY = 1.0  # kg/m
 _ROD_RADIUS = 0.02  # as a share of the arm's length
 _NO_LIMIT = 1e9
@@ -62,7 +62,7 @@ def _inertial(link: Element, end: Array, radius: float) -> Element:
     """The link's own, if it is that of a real body; or else a rod's, reaching to `end`."""
     paths = ("mass/@value", "inertia/@ixx", "inertia/@iyy", "inertia/@izz")
     mass, *moments = (float(str(link.xpath(f"number(inertial/{path})"))) for path in paths)
-    if mass > _TOKEN_MASS and all(moment > 0 for moment in moments):
+    if mass > TOKEN_MASS and all(moment > 0 for moment in moments):
         return deepcopy(link.findall("inertial")[0])
     return _rod_inertial(end, radius)
 

@@ -9,7 +9,7 @@ from armexplore.core.arrays import Array, frozen
 from armexplore.core.spec import ArmSpec
 from armexplore.core.streams import stream
 from armexplore.interfaces import Missing, Observation, Plant
-from armexplore.kinematics.urdf.drawing import describe_joints, planar_drawing, read_drawing
+from armexplore.kinematics.urdf.drawing import drawn_spec, planar_drawing, read_drawing
 from armexplore.plants.analytic import TWO_LINK_ANGLE_NOISE, TWO_LINK_LIMITS, simulated_spec
 from armexplore.plants.bullet.world import World
 from armexplore.safety.workspace import reachable
@@ -64,16 +64,7 @@ def from_urdf(
 ) -> BulletPlant:
     """The arm in a URDF file, built exactly as drawn. Its tip is read in the root link's frame."""
     drawing = replace(read_drawing(path, tip_link), exact=True)
-    joints = describe_joints(drawing)
-    spec = ArmSpec.create(
-        joints.lower,
-        joints.upper,
-        name=path.stem,
-        joints=joints.names,
-        sliding=joints.sliding,
-        drawing=drawing,
-        source=str(path.resolve()),
-    )
+    spec = drawn_spec(drawing, name=path.stem, source=str(path.resolve()))
     starts = spec.limits.draw(stream(seed, "start"), _STARTS)
     spec = replace(spec, start=frozen(starts[reachable(spec, starts).argmax()]))
     world = World(drawing, spec.start, window=window, meshes=path.resolve().parent)

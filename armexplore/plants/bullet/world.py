@@ -14,11 +14,11 @@ import numpy as np
 from armexplore.core.arrays import Array
 from armexplore.core.spec import Drawing
 from armexplore.errors import BadInput, MissingDependency, PlantError
+from armexplore.kinematics.statics import GRAVITY
 from armexplore.kinematics.urdf.drawing import describe_joints, nominal_chain
 from armexplore.plants.bullet.body import body_urdf
 
 _TIME_STEP = 1 / 240  # s
-_GRAVITY = 9.81
 _TOP_SPEED = 3.0  # rad/s, or arm lengths a second
 _ACCELERATION = 30.0
 """Each motor could give this, in rad/s², to the whole arm's mass at the whole arm's length.
@@ -108,7 +108,7 @@ class World:
         self._bullet = bullet
         self.client = bullet.connect(bullet.GUI if self._window else bullet.DIRECT)
         here = {"physicsClientId": self.client}
-        bullet.setGravity(0, 0, -_GRAVITY, **here)
+        bullet.setGravity(*GRAVITY, **here)
         bullet.setPhysicsEngineParameter(
             _TIME_STEP, numSolverIterations=2000, solverResidualThreshold=1e-22, **here
         )
@@ -136,7 +136,7 @@ class World:
         ]
         bodies = [bullet.getDynamicsInfo(self._body, k, **here) for k in links]
         mass, moment = sum(body[0] for body in bodies), sum(max(body[2]) for body in bodies)
-        push = mass * (_GRAVITY + _ACCELERATION * self._length)
+        push = mass * (np.linalg.norm(GRAVITY) + _ACCELERATION * self._length)
         self._forces = np.where(
             self.chain.sliding, push, push * self._length + _ACCELERATION * moment
         )

@@ -81,8 +81,10 @@ class Line:
 class EmulatedWire:
     """A `Wire` to a line in this process. Its clock is its own, so waiting takes no time."""
 
-    def __init__(self, line: Line, baud: int = 1_000_000, name: str = "the emulator") -> None:
-        self.line, self.baud, self.name = line, baud, name
+    name = "the emulator"
+
+    def __init__(self, line: Line, baud: int = 1_000_000) -> None:
+        self.line, self.baud = line, baud
         self.closed = False
         self._now = 0.0
 
