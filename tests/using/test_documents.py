@@ -38,11 +38,11 @@ def test_an_example_runs_and_is_listed(example, capsys):
     assert example.name in (ROOT / "examples" / "README.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", ["README.md", *MANUAL])
+@pytest.mark.parametrize("page", ["README.md", "docs/plants.md", "docs/studies.md", *MANUAL])
 def test_a_pages_python_runs(page, no_report):
     """A page's blocks are one script."""
-    if not (code := blocks(page, "python")):
-        pytest.skip(f"{page} has no Python")
+    code = blocks(page, "python")
+    assert code
     exec(compile("\n".join(code), page, "exec"), {})
 
 
