@@ -107,7 +107,7 @@ class Landing:
         if lowest.min() < (needed := max(_DEVIATIONS * np.sqrt(variance), _LEAST)):
             held = " Take the printed target out of the gripper." if drawing.carried else ""
             raise UnsafeMove(
-                f"{point.round(6).tolist()} is too low: the hand would come to "
+                f"{point.round(6).tolist()} m is too low: the hand would come to "
                 f"{in_mm(lowest.min(), 2)} above the table, and the model's doubt there asks for "
                 f"{in_mm(needed, 2)}. The arm has not moved.{held}"
             )

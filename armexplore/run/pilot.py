@@ -61,13 +61,13 @@ class Pilot:
             run_up, command = self.approach(near, solution.angles[0])
             why = rules.why_not_clear(command) or rules.why_not_clear(run_up)
             raise UnsafeMove(
-                f"{point} cannot be reached safely: "
+                f"{point} m cannot be reached safely: "
                 f"{why or 'there is no room to take up the backlash'}. "
                 "No other pose for it is free. The arm has not moved."
             )
         if not solution.reached:
             raise OutOfReach(
-                f"{point} is out of reach: inside its joint limits the tip comes no "
+                f"{point} m is out of reach: inside its joint limits the tip comes no "
                 f"nearer than {in_mm(solution.miss[0])}. The arm has not moved."
             )
         return solution

@@ -102,7 +102,7 @@ class Tracer:
             links = np.insert(links, bowed + 1, self._between(middles, halfway(links)[bowed]), 0)
             points = np.insert(points, bowed + 1, middles, 0)
         raise OutOfReach(
-            f"The path cannot be followed through {middles[0].round(4).tolist()}: the joints "
+            f"The path cannot be followed through {middles[0].round(4).tolist()} m: the joints "
             "would have to jump there. Move the path. The arm has not moved."
         )
 
@@ -115,7 +115,7 @@ class Tracer:
         fit = self.pilot.solver.fit(starts, goals)
         if (short := fit.misses > max(self.tolerance / 4, self.pilot.solver.doubt)).any():
             raise OutOfReach(
-                f"The path leaves the arm's reach at {goals.points[short][0].round(4).tolist()}, "
+                f"The path leaves the arm's reach at {goals.points[short][0].round(4).tolist()} m, "
                 f"by {in_mm(fit.misses[short][0])}. The arm has not moved."
             )
         return fit.poses

@@ -72,7 +72,7 @@ def test_options_reach_the_settings(command, no_report):
         ("predict RUN 1 1 --jason", 1, "No such option: --jason"),
         ("inverse RUN 1e300 0", 1, "each of x, y"),
         ("inverse RUN 0.2 0 --near 1", 1, "each of joint_1, joint_2"),
-        ("goto RUN 9 9", 1, "out of reach"),
+        ("goto RUN 9 9", 1, "[9.0, 9.0] m is out of reach"),
         ("goto RUN 0.2 0 --seed -1", 1, "`seed`"),
         ("export RUN nowhere/arm.urdf", 1, "Cannot write"),
     ],

@@ -84,7 +84,7 @@ def test_a_path_takes_the_elbow_that_lasts_the_way():
 @pytest.mark.parametrize(
     ("path", "options", "error", "message"),
     [
-        ([[0.15, 0], [0.25, 0]], {}, OutOfReach, r"leaves the arm's reach at \[0.20"),
+        ([[0.15, 0], [0.25, 0]], {}, OutOfReach, r"leaves the arm's reach at \[0.20.*\] m,"),
         ([[0.15, 0], [-0.15, 0]], {}, OutOfReach, "has not moved"),
         ([0.15, 0], {}, BadInput, "two or more points"),
         ([[0.15, 0], [0.1]], {}, BadInput, "2 finite numbers"),
