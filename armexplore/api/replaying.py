@@ -13,6 +13,7 @@ from armexplore.api.fitting import fit
 from armexplore.api.models import StrPath
 from armexplore.api.session import Earlier, Session, Watch, earlier_in
 from armexplore.api.tables import Columns
+from armexplore.api.touching import take_touches, touches_for
 from armexplore.core.arrays import Array
 from armexplore.core.settings import FAR, Settings
 from armexplore.core.spec import ArmSpec
@@ -40,12 +41,14 @@ def replay(
     model: BaseModel | Run | StrPath | None = None,
     earlier: Earlier = None,
     watch: Watch | None = None,
+    touches: StrPath | None = None,
     **options: Any,
 ) -> Run:
     """Feed a run's folder or log, a table or a ROS bag to a learner. Nothing moves.
 
     A log brings its own settings, which the `options` of `explore` override. A table takes the
-    options of `fit`.
+    options of `fit`. `touches` is a table of poses in which the tip touched the sheet's cross. By
+    default they are those in the run's folder, if any.
 
     Given a `plant`, drive it along the trajectory instead, learn from what it measures, and
     compare its tips with the logged ones. The whole trajectory is checked before the first move.
@@ -55,6 +58,7 @@ def replay(
     log_path = find_log(Path(source))
     if model is not None and (log_path or plant is None):
         raise BadInput("--model corrects a table or an episode for an arm, which --arm names.")
+    touches = touches_for(log_path if plant is None else None, touches)
     if log_path is None and plant is None:
         return fit(source, out=out, earlier=earlier, watch=watch, **options)
     columns = Columns.taken_from(options)
@@ -74,6 +78,7 @@ def replay(
         if plant is None:
             session.prepare(log.spec, settings, parts, earlier)
             session.learn_from(logged, watch)
+            take_touches(session, touches, columns)
             session.write_log()
             return session.finish(_truth_of(log, session.model))
         simulated = isinstance(plant, Simulated)

@@ -17,7 +17,7 @@ from armexplore.errors import ArmExploreError
 COMMANDS = {
     "Learn": ["run", "replay", "plan", "fit"],
     "Use a model": ["show", "evaluate", "predict", "inverse", "goto", "follow", "draw", "export"],
-    "Physical arms": ["rehearse", "setup", "sheet", "check", "guide", "park", "release"],
+    "Physical arms": ["rehearse", "setup", "sheet", "check", "touch", "guide", "park", "release"],
     "Studies": ["compare", "decompose", "lecture"],
 }
 """Each is the function of that name in the file of that name, under its heading in `--help`."""

@@ -35,7 +35,7 @@ def guide(
     from armexplore.config.connect import open_bus
     from armexplore.config.describe import checked_drawing, joints_of
     from armexplore.config.drawings import urdf_path
-    from armexplore.config.guiding import Guiding
+    from armexplore.config.guiding import Guiding, Task
     from armexplore.measurements.plane import Plane
     from armexplore.measurements.sockets import Socket
     from armexplore.records.files import writing
@@ -63,9 +63,10 @@ def guide(
     owner, tip_link = Terminal(yes), drawing.tip_link if urdf and drawing else None
     given = o.given(urdf=urdf or "FILE", tip_link=tip_link, measures=measures, spacing=spacing)
     how = f"The poses are kept. To fit them: {o.command_line('fit', table, **given)}"
+    task = Task.in_fixture(len(arm.joints), sockets=measures == "socket")
     try:
         with open_bus(arm) as bus:
-            Guiding(owner, bus, joints_of(arm), table, sockets=measures == "socket").run()
+            Guiding(owner, bus, joints_of(arm), table, task).run()
         if not table.exists():
             raise NotEnoughData("No pose was recorded.")
         if table == out:

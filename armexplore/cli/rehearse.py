@@ -8,6 +8,7 @@ import typer
 
 from armexplore.cli import options as o
 from armexplore.cli.run import run
+from armexplore.cli.touch import touch
 
 
 def rehearse(
@@ -25,7 +26,7 @@ def rehearse(
         ),
     ] = None,
 ) -> None:
-    """Watch set-up, check and a run on an emulated arm. It needs no hardware."""
+    """Watch set-up, check, a run and its touches on an emulated arm. It needs no hardware."""
     from armexplore.config.checking import check_arm
     from armexplore.config.setup.rehearsal import rehearse_setup, rehearse_so101
     from armexplore.errors import BadInput
@@ -48,3 +49,6 @@ def rehearse(
         say(finding)
     say(f"\n$ armexplore run --arm {file} --moves {moves} --out {folder / 'run'}")
     run(arm=str(file), moves=moves, out=folder / "run", as_json=as_json)
+    if filmed and not as_json:
+        say(f"\n$ armexplore touch {folder / 'run'} --out {folder / 'touched'}")
+        touch(folder / "run", out=folder / "touched")

@@ -13,6 +13,8 @@ LOG = "log.jsonl"
 MODEL = "model.npz"
 EARLIER_MODEL = "earlier.npz"
 """A copy of the model that the run continued from."""
+CROSS = "cross.csv"
+"""The poses in which the tip touched the sheet's cross."""
 REPORT = "report.html"
 PICTURE = "run.png"
 

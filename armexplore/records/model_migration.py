@@ -1,4 +1,4 @@
-"""Earlier versions of the model file, each as the next. Only the arrays of a `kinematic` model differ."""
+"""Each earlier version of a model file, as the next. Only a `kinematic` model's arrays differ."""
 
 from collections.abc import Mapping
 from typing import Any

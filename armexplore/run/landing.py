@@ -18,7 +18,7 @@ from armexplore.kinematics.goals import Goals
 from armexplore.kinematics.urdf.shapes import parts_of
 from armexplore.learners.kinematic.model import KinematicModel
 from armexplore.learners.kinematic.view import Mounting
-from armexplore.measurements.pixels import Pixels
+from armexplore.learners.touches import on_sheet
 from armexplore.run.pilot import Pilot
 
 _DEVIATIONS = 3.0
@@ -42,21 +42,12 @@ class Landing:
     @classmethod
     def of(cls, pilot: Pilot) -> Self | None:
         """None, unless the model's frame is that of a sheet on one of the arm's zones."""
-        model = pilot.model
-        if not (isinstance(model, KinematicModel) and isinstance(camera := model.sensor, Pixels)):
-            return None
-        if (
-            model.ends != (False, True)
-            or not camera.scene_points
-            or np.any(np.array(camera.scene_points)[:, 2])
-        ):
+        if (model := on_sheet(pilot.model)) is None:
             return None
         *up, height = Mounting.of(model.forward, model.spec).base[2]
-        for zone in pilot.arm.spec.keep_out:
-            level = isinstance(zone, KeepOut) and np.dot(np.resize(zone.normal, 3), up) > np.cos(
-                _SAME_TILT
-            )
-            if isinstance(zone, KeepOut) and level and abs(zone.offset + height) < _SAME_HEIGHT:
+        for zone in (zone for zone in pilot.arm.spec.keep_out if isinstance(zone, KeepOut)):
+            level = np.dot(zone.normal, up[: len(zone.normal)]) > np.cos(_SAME_TILT)
+            if level and abs(zone.offset + height) < _SAME_HEIGHT:
                 return cls(pilot, model, zone)
         return None
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armexplore.core.arrays import Array
-from armexplore.core.spec import Hull
+from armexplore.core.spec import Drawing, Hull
 
 Print: TypeAlias = dict[int, Array]
 """The corners (4, 3) of each marker, in metres, by its ID."""
@@ -65,6 +65,11 @@ def cube_hull(scale: float) -> Hull:
     """What encloses the cube however it is seated, in the tip link's frame."""
     corners = CUBE_CENTRE + scale * CUBE_EDGE * np.array([*product([-0.5, 0.5], repeat=3)])
     return Hull(tuple(map(tuple, corners.tolist())), _SEATING)
+
+
+def reach_of(drawing: Drawing | None) -> float:
+    """How far along its tip link's z axis an arm touches things. Only an SO-101's is known."""
+    return FINGERTIP if drawing and drawing.tip_link == "gripper_frame_link" else 0.0
 
 
 def points_of(printed: Print) -> Array:
