@@ -4,7 +4,7 @@ The chain runs from the world of the readings to the tool that they are of. A vi
 drawing's base in place of that world, or the drawing's tip link in place of that tool. Where the
 readings put those ends then no longer matters. The base frame is then by definition the one in
 which the first joint is as drawn. The last link has to be taken on trust, and is doubted as much as
-the other links turned out to be off, unless `touches` have shown where it ends.
+the other links may be off, unless `touches` have shown where it ends.
 """
 
 from contextlib import suppress
@@ -19,7 +19,7 @@ from armexplore.errors import BadInput
 from armexplore.kinematics.align import align
 from armexplore.kinematics.chain import Chain, cross, skew
 from armexplore.kinematics.goals import Tangent
-from armexplore.learners.kinematic.families.rigid import BASE, TOOL
+from armexplore.learners.kinematic.families.rigid import BASE, SHIFT, TILT, TOOL
 from armexplore.learners.kinematic.forward import ForwardModel, State
 from armexplore.learners.kinematic.inference.small_matrices import spread_by
 from armexplore.learners.kinematic.terms import Role, Space
@@ -50,7 +50,7 @@ class Mounting(NamedTuple):
     aligned: Chain
     """The chain, with frames that are those of the drawing but for its errors."""
     doubts: Array
-    """The RMS of those errors, as a twist of the last frame: (6,)."""
+    """The RMS of those errors' shifts, and that of their tilts: (2,)."""
 
     @classmethod
     def of(cls, forward: ForwardModel, spec: ArmSpec) -> "Mounting":
@@ -78,7 +78,7 @@ class Mounting(NamedTuple):
             aligned.frames[0] @ np.linalg.inv(drawn.frames[0]),
             tip_link @ drawn.frames[-1],
             aligned,
-            np.repeat(sizes, 3),
+            np.array(sizes),
         )
 
 
@@ -100,12 +100,15 @@ class View:
         self._moved = ends.at_base or ends.at_tip_link
         self._left: Array = np.eye(4)
         self._right: Array = np.eye(4)
-        self._trusted: Array = np.zeros(6)
+        self._trusted: Array = np.zeros(2)
         if self._moved:
             mounting = Mounting.of(forward, spec)
             self._left = np.linalg.inv(mounting.base).astype(float) if ends.at_base else self._left
             self._right = mounting.tip_link if ends.at_tip_link else self._right
-            self._trusted = mounting.doubts * ends.at_tip_link
+            # What the readings hardly show is fitted as nearly zero, so its variance counts too.
+            inner = max(len(forward.chain.frames) - 2, 1) * np.array([3, 2])
+            unseen = np.array([(root[terms.of(part)] ** 2).sum() for part in (SHIFT, TILT)]) / inner
+            self._trusted = np.sqrt(mounting.doubts**2 + unseen) * ends.at_tip_link
         cancelled = terms.of(*[BASE] * ends.at_base, *[TOOL] * ends.at_tip_link)
         self._root = (root * ~cancelled[:, None])[self._counted]
 
@@ -156,10 +159,11 @@ class View:
         """Independent ways in which a prediction may be off, each one deviation: (D, N, ·)."""
         moves = self._left[:3, :3] @ at.twists[:, 3:] if of_rotation else self._velocities(at)
         doubts = spread_by(self._root, at.features(moves))
-        last_frame = moves[6 * len(at.placed) - 6 :][:6].transpose(1, 2, 0)
+        axes = moves[6 * len(at.placed) - 6 + 3 * of_rotation :][:3].transpose(1, 2, 0)
         if self._tip_root is not None and not of_rotation:
-            return np.asarray(doubts + last_frame[..., :3] @ self._tip_root)
-        return np.dstack([doubts, last_frame * self._trusted]) if self._trusted.any() else doubts
+            return np.asarray(doubts + axes @ self._tip_root)
+        trusted = self._trusted[int(of_rotation)]
+        return np.dstack([doubts, axes * trusted]) if trusted else doubts
 
     @cached_property
     def _tip_axes(self) -> Array | None:
