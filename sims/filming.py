@@ -153,11 +153,18 @@ class FlatStudio(ExitStack):
 
 
 class Projected(FrameSource):
-    """No pictures, for speed: the detector is given the corners, with noise. The arm hides none."""
+    """No pictures, for speed: the detector is given the corners, with noise. The arm hides none.
+
+    The cube's faces are out of place by `fold`, and all look too large or small by about 0.1%.
+    """
 
     def __init__(self, studio, fold=0.0002, noise=0.1):
         self.studio, self.noise = studio, noise
-        self.cube = {id: face + studio.rng.normal(0, fold, 3) for id, face in CUBE.items()}
+        swelling = studio.rng.normal(0, 0.001)
+        self.cube = {
+            id: face + swelling * (face - face.mean(axis=0)) + studio.rng.normal(0, fold, 3)
+            for id, face in CUBE.items()
+        }
         studio.enter_context(patch("armexplore.sensors.camera.find_markers", self.find))
 
     def capture(self):

@@ -21,8 +21,12 @@ from armexplore.measurements.stillness import dealt, stances, unturned
 from armexplore.measurements.targets import as_points, check_target, normals_of
 
 _LENS, _SCALE, _SCENE = slice(0, 9), slice(9, 10), slice(10, 16)
-"""The unknowns: the lens, the print's scale less 1, and the scene's frame in a fixed camera's."""
+"""The unknowns: the lens, the print's scale less 1, and the scene's frame in a fixed camera's.
+After them comes the share by which a folded target's faces look too large."""
 _OF_SCALE = 0.003
+_OF_FACES = 0.001
+"""A marker 30 px wide is found steadily too large or small by some 0.03 px. No number of pictures
+averages that away, and it puts the target that share of its distance nearer or further."""
 _FOCALS = np.log([0.45, 0.8, 1.5])
 """First guesses, in widths of the picture. They are for lenses of 96°, 64° and 37°."""
 _GRAZING = np.cos(np.radians(80))
@@ -118,7 +122,8 @@ class Pixels(Mounted):
 
     def unknowns(self, size: float) -> Array:
         scene = [30 * size] * 3 + [30.0] * 3 if len(self._still) else []
-        return np.concatenate([PRIORS, [_OF_SCALE] * self._is_known, scene])
+        faces = [_OF_FACES] * self.folded
+        return np.concatenate([PRIORS, [_OF_SCALE] * self._is_known, scene, faces])
 
     def noise_units(self, size: float) -> Array:
         return np.full(min(2 * self.shape[0], 6 + len(self.unknowns(size))), self.size[0] / 2)
@@ -208,7 +213,8 @@ class Pixels(Mounted):
         if np.isfinite(rays[:, 0]).sum() < 4:
             raise NotEnoughData("The pictures show fewer than four of the scene's points.")
         scene = resected(self._still * (1 + unknowns[_SCALE]), rays[None])[0]
-        return Setup(inverse(scene) @ base, tool, np.append(unknowns, twist_of(scene)), misfit)
+        unknowns = np.insert(unknowns, _SCENE.start, twist_of(scene))
+        return Setup(inverse(scene) @ base, tool, unknowns, misfit)
 
     def starts(self, tip_link: Tool, readings: Array) -> Iterator[Setup]:
         """For a few lenses: from each picture's pose of a target, or as if the point were known."""
@@ -252,15 +258,20 @@ class Pixels(Mounted):
         normals = np.array(self.normals or 0.0) + np.zeros(points.shape)
         normals[:, still:] = normals[:, still:] @ turns
         moves = np.zeros((*points.shape, 6 + len(unknowns) - _LENS.stop))
-        points[:, still:], moves[:, still:, :, :6] = sight.points(scale * self._moving)
+        moving = scale * self._moving
+        if self.folded:
+            faces = self._moving.reshape(-1, 4, 3)
+            swelling = (faces - faces.mean(axis=1, keepdims=True)).reshape(-1, 3)
+            moving, moves[:, still:, :, -1] = moving + unknowns[-1] * swelling, swelling @ turns
+        points[:, still:], moves[:, still:, :, :6] = sight.points(moving)
         if self._is_known:
             moves[:, :still, :, 6], moves[:, still:, :, 6] = self._still, self._moving @ turns
         if still:
             scene = transforms(unknowns[_SCENE])
             points, normals = points @ scene[:3, :3].T, normals @ scene[:3, :3].T
-            moves[..., :7] = scene[:3, :3] @ moves[..., :7]
+            moves = scene[:3, :3] @ moves
             moves[..., 7:10] = np.eye(3)
-            moves[..., 10:] = -skew(points) @ left_jacobians(unknowns[_SCENE][3:])
+            moves[..., 10:13] = -skew(points) @ left_jacobians(unknowns[_SCENE][3:])
             points += scene[:3, 3]
         return points, moves, normals
 

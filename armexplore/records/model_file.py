@@ -16,7 +16,7 @@ from armexplore.core.spec import ArmSpec
 from armexplore.errors import BadInput
 from armexplore.records.files import write_whole
 from armexplore.records.model_layout import check_layout
-from armexplore.records.model_migration import kinematic_from_version_1, untouched
+from armexplore.records.model_migration import kinematic_from_version_1, kinematic_from_version_2
 from armexplore.records.schema import MAX_HEADER_BYTES, Arm, Header
 
 MAX_BYTES = 2**28
@@ -84,7 +84,7 @@ def _read_archive(archive: ZipFile, path: Path) -> StoredModel:
         check_layout("kinematic version 1", len(header.arm.joints), arrays)
         arrays = dict(kinematic_from_version_1(arrays, header.moves))
     if header.kind == "kinematic" and header.version < 3:
-        arrays |= untouched(arrays)
+        arrays = dict(kinematic_from_version_2(arrays, header.arm.spec()))
     return StoredModel(header.kind, header.arm.spec(), header.moves, arrays)
 
 

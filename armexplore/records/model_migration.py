@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from armexplore.core.box import Box
+from armexplore.core.spec import ArmSpec
 from armexplore.kinematics.chain import Chain
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -19,10 +20,15 @@ _DEGREES, _SMOOTH_DEGREE, _POSES = 41, 16, 256
 _KEPT = "frames sliding drive weights applied angle_box tip_box noise visited rejected size"
 
 
-def untouched(old: Arrays) -> dict[str, NDArray[Any]]:
-    """What version 3 adds, for a tip that is as drawn."""
+def kinematic_from_version_2(old: Arrays, spec: ArmSpec) -> Arrays:
+    """Its tip is as drawn. A folded target has gained an unknown, and so its readings a row."""
     columns = np.shape(old.get("root", ()))[-1:]
-    return {"tip_shift": np.zeros(3), "tip_root": np.zeros((3, *columns))}
+    new = {**old, "tip_shift": np.zeros(3), "tip_root": np.zeros((3, *columns))}
+    if spec.measures and getattr(spec.measures, "folded", False):
+        motors, rows = len(spec.joints), len(spec.measures.noise_units(1.0))
+        own, encoders = np.split(old["noise"], [len(old["noise"]) - motors * int(old["encoders"])])
+        new["noise"] = np.append(own.take(np.arange(motors + rows), mode="clip"), encoders)
+    return new
 
 
 def kinematic_from_version_1(old: Arrays, moves: int) -> Arrays:

@@ -95,8 +95,8 @@ def test_a_face_that_was_folded_out_of_place_does_not_change_the_cubes_size():
     scales = []
     for folded in False, True:
         camera = armexplore.Pixels(size=LENS.size, tool_points=points, folded=folded)
-        local = camera.compare(tool, np.append(LENS.unknowns, 0), pixels)
-        slopes = local.by_unknowns[-1].ravel()
+        local = camera.compare(tool, np.append(LENS.unknowns, [0] * (1 + folded)), pixels)
+        slopes = local.by_unknowns[9].ravel()
         shifts = [local.by_twist[:, axis].ravel() for axis in range(3)]
         own = [
             shift * np.tile(np.eye(8)[n], len(shift) // 8) for shift in shifts[:2] for n in range(8)

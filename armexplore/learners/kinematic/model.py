@@ -14,7 +14,6 @@ from armexplore.interfaces import Accuracy
 from armexplore.kinematics.goals import Tangent
 from armexplore.learners.kinematic.correction import Corrector
 from armexplore.learners.kinematic.families.history import SLIP, STEP
-from armexplore.learners.kinematic.families.rigid import SENSOR
 from armexplore.learners.kinematic.findings.survey import Survey, survey
 from armexplore.learners.kinematic.forward import MID_PLAY, ForwardModel, State, When
 from armexplore.learners.kinematic.inference.likelihood import Readout
@@ -22,7 +21,7 @@ from armexplore.learners.kinematic.inference.small_matrices import covariances_o
 from armexplore.learners.kinematic.payload import holding
 from armexplore.learners.kinematic.stand_in import Rigid, rigid_stand_in
 from armexplore.learners.kinematic.structure.mount_check import order_caveats
-from armexplore.learners.kinematic.terms import Family, Role
+from armexplore.learners.kinematic.terms import Family, Role, Space
 from armexplore.learners.kinematic.view import Ends, Mounting, View
 from armexplore.learners.model import BaseModel, Finding, Shift, Stored
 from armexplore.measurements.encoders import sensor_of
@@ -79,7 +78,8 @@ class KinematicModel(BaseModel):
     @property
     def unknowns(self) -> Array:
         """The sensor's own, such as a camera's lens: (U,)."""
-        return self.forward.weights[self.forward.terms.of(SENSOR)]
+        forward = self.forward
+        return forward.terms.owners[forward.layout.rows[Space.UNKNOWN]] @ forward.weights
 
     @cached_property
     def drawing(self) -> Drawing:
