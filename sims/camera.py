@@ -1,6 +1,6 @@
-"""A flawed SO-101 and one webcam, from pictures to a model. It prints docs/camera.md's tables.
+"""A flawed SO-101 and one webcam, from pictures to a model. It prints camera.md's tables.
 
-Pictures are MuJoCo's, of the makers' meshes in --data, unless --painted asks for the product's own.
+Pictures are MuJoCo's, of the makers' meshes in --data, unless --pictures asks for others.
 """
 
 import time
@@ -8,13 +8,14 @@ from unittest.mock import patch
 
 import cv2
 import numpy as np
-from filming import LOW, RANGES, FlatStudio, Rendered, Studio
-from tables import ROOT, number, parser, publish, table
+from filming import LOW, RANGES, FlatStudio, Projected, Rendered, Studio
+from tables import measure, number, parser, table
 
 import armexplore
 from armexplore.config.checking import check_arm
 from armexplore.kinematics.chain import transforms
 from armexplore.kinematics.urdf.drawing import nominal_chain
+from armexplore.learners.touches import touched
 from armexplore.measurements.measurement import Tool
 from armexplore.measurements.mounted import carried, inverse, typical_frame
 from armexplore.plants.emulators.line import EmulatedWire
@@ -22,13 +23,25 @@ from armexplore.plants.serial.motion import Motion
 from armexplore.sensors.emulated import lens_of, looking
 from armexplore.sensors.prints import FINGERTIP
 
+PICTURES = {
+    "rendered": lambda studio, data: Rendered(studio, data / "so101/so101_new_calib.xml"),
+    "painted": lambda studio, data: studio.frames,
+    "projected": lambda studio, data: Projected(studio),
+}
+HONESTY = ["Median error", "Median error figure", "Figure within 2×"]
+
+
+def honesty(errors, figures):
+    close = np.abs(np.log2(np.divide(figures, errors))) <= 1
+    medians = (f"{number(np.median(sizes))} mm" for sizes in (errors, figures))
+    return [*medians, f"{close.sum()} of {len(close)}"]
+
 
 def studio_for(args, mount, seed, ranges=RANGES, place=None):
     studio = Studio(mount, seed, ranges)
     if place:
         place(studio)
-    if not args.painted:
-        studio.frames = Rendered(studio, args.data / "so101/so101_new_calib.xml")
+    studio.frames = PICTURES[args.pictures](studio, args.data)
     return studio
 
 
@@ -109,11 +122,10 @@ def accuracy(args):
                     flush=True,
                 )
         ours, theirs, own, blind = np.transpose(figures)
-        honest = f"{(np.abs(np.log2(own / ours)) <= 1).sum()} of {len(ours)}"
-        cells = [f"{number(np.median(errors))} mm" for errors in (ours, theirs)]
+        cells = [*honesty(ours, own), f"{number(np.median(theirs))} mm"]
         pace = " and ".join(map(number, np.percentile(times, [50, 99])))
-        rows.append([mount, *cells, honest, f"{blind.mean():.0f}%", f"{pace} ms"])
-    header = ["Camera", "Median error", "OpenCV's hand-eye", "Error figure within 2×"]
+        rows.append([mount, *cells, f"{blind.mean():.0f}%", f"{pace} ms"])
+    header = ["Camera", *HONESTY, "OpenCV's hand-eye"]
     return table([*header, "Blind moves", "A move: median and 99th percentile"], rows)
 
 
@@ -128,7 +140,7 @@ def anywhere(studio):
 
 
 def placements(args):
-    errors, warned = [], 0
+    errors, figures, warned, failed = [], [], 0, 0
     for seed in range(args.seeds[0], args.seeds[0] + 30):
         with studio_for(args, "fixed", seed, place=anywhere) as studio:
             checks = check_arm(
@@ -141,14 +153,14 @@ def placements(args):
             try:
                 run = armexplore.explore(studio.open(), 60, seed)
                 errors.append(error_mm(studio, run.model))
-                print(seed, errors[-1], run.model.accuracy.error, run.missing, flush=True)
+                figures.append(1000 * run.model.accuracy.error)
+                print(seed, errors[-1], figures[-1], run.missing, flush=True)
             except armexplore.ArmExploreError as error:
-                errors.append(np.inf)
+                failed += 1
                 print(seed, error, flush=True)
-    counts = warned, np.isfinite(errors).sum(), np.isinf(errors).sum()
-    sizes = (f"{number(value)} mm" for value in (np.median(errors), max(errors)))
-    header = ["`check` said what to move", "Ran", "Failed", "Median error", "Worst"]
-    return table(header, [[*map(str, counts), *sizes]])
+    cells = [*map(str, (warned, len(errors), failed)), *honesty(errors, figures)]
+    header = ["`check` said what to move", "Ran", "Failed", *HONESTY, "Worst"]
+    return table(header, [[*cells, f"{number(max(errors))} mm"]])
 
 
 def faults(args):
@@ -168,7 +180,7 @@ def faults(args):
         for name, event in events.items():
             if mount == "wrist" and "cube" in name:
                 continue
-            with Studio(mount, args.seeds[0]) as studio:
+            with studio_for(args, mount, args.seeds[0]) as studio:
 
                 def watch(step, stage=studio.stage, event=event):
                     return step.number == 60 and event(stage)
@@ -222,13 +234,46 @@ def landing(args):
     return table(["Seed", "Allowed", "Fingertips' true height", "Lowest on the way"], rows)
 
 
+def touches(args):
+    """The real tip is put some way from the drawing's, which changes no picture."""
+    varied = list(zip(np.resize([0.4, -0.4], 8), np.linspace(-1, 1, 8), strict=True))
+    cases = {
+        "None": None,
+        "8, from all sides": varied,
+        "4, from all sides": varied[::3] + varied[-1:],
+        "8, from one side": [(0.05 * k / 8, 0.1 * k / 8) for k in range(8)],
+        "8, of which one is 6 mm out": varied,
+    }
+    rows = []
+    for mount in args.mounts:
+        figures = {name: [] for name in cases}
+        for seed in args.seeds:
+            with studio_for(args, mount, seed, LOW) as studio:
+                model = armexplore.explore(studio.open(), seed=seed).model
+                poses, way = model.summary.poses, studio.rng.normal(size=3)
+                tip = way / np.linalg.norm(way) * studio.rng.uniform(0.001, 0.005)
+                truth, finger = (
+                    carried(studio.true_poses(poses), tip),
+                    np.add(tip, [0, 0, FINGERTIP]),
+                )
+                for name, turns in cases.items():
+                    refined = model
+                    if turns:
+                        angles = studio.touches(finger, turns)
+                        if "out" in name:
+                            angles[2] = studio.touches(finger + 0.006 * np.eye(3)[0], turns[2:3])[0]
+                        refined = touched(model, angles, FINGERTIP).model
+                    error = rms_mm(refined.predict(poses) - truth)
+                    figures[name].append([error, 1000 * refined.accuracy.error])
+                print(mount, seed, *(np.round(f[-1], 2) for f in figures.values()), flush=True)
+        rows += [[mount, name, *honesty(*np.transpose(f))] for name, f in figures.items()]
+    return table(["Camera", "Touches", *HONESTY], rows)
+
+
 if __name__ == "__main__":
     options = parser(__doc__)
-    options.add_argument("--painted", action="store_true")
+    options.add_argument("--pictures", choices=PICTURES, default="rendered")
     options.add_argument("--seeds", type=int, nargs="+", default=range(100, 110))
     options.add_argument("--mounts", nargs="+", default=["fixed", "wrist"])
-    given = options.parse_args()
     cv2.setNumThreads(1)
-    for part in accuracy, placements, faults, flat, landing:
-        if part.__name__ in given.parts or not given.parts:
-            publish({part.__name__: part(given)}, ROOT / "docs/camera.md" if given.docs else None)
+    measure([accuracy, placements, touches, faults, flat, landing], options.parse_args())

@@ -14,6 +14,7 @@ from armexplore.config.arm_file import read_arm_file
 from armexplore.config.connect import connect
 from armexplore.config.describe import checked_drawing, joints_of
 from armexplore.config.emulation import emulate
+from armexplore.config.setup.rehearsal import lay_finger
 from armexplore.core.streams import stream
 from armexplore.kinematics.chain import transforms
 from armexplore.kinematics.urdf.drawing import nominal_chain
@@ -53,6 +54,7 @@ margin_mm = 10
 """
 JOINT = '[[joints]]\nid = {}\nname = "{}"\nzero = 2048\nlower_deg = {}\nupper_deg = {}\n'
 FINGER_END = np.array([[x, y, FINGERTIP] for x in (0, 0.004) for y in (-0.002, 0.002)])
+BALL = 0.001
 FLAT = '[bus]\nprotocol = "feetech"\nport = "emulator"\n[sensor]\nkind = "camera"\n'
 
 
@@ -104,6 +106,17 @@ class Studio(ExitStack):
     def lowest(self):
         """The height of the fixed finger's end above the table."""
         return (carried(inverse(self.stage.sheet) @ self.bodies()[-1], FINGER_END)[:, 2]).min()
+
+    def touches(self, finger, turns, hand=0.0005):
+        """The encoders' angles with `finger`, in the tip link, set on the cross at each lean and
+        twist. Its end is round, and the eye that guides it is a little off."""
+        joints, poses, parallax = joints_of(self.arm), [], self.rng.normal(0, hand / 2, 3)
+        for lean, twist in turns:
+            point = (parallax + self.rng.normal(0, hand, 3)) * [1, 1, 0.3] + [0, 0, BALL]
+            lay_finger(self.emulation, joints, finger - [0, 0, BALL], point, lean, twist)
+            turned = zip(joints, self.servos.motors, strict=True)
+            poses.append([joint.angle(round(motor.position)) for joint, motor in turned][:-1])
+        return np.array(poses)
 
     def true_poses(self, angles):
         """Of the tip link in the sheet's frame, in the middle of the servos' dead bands."""

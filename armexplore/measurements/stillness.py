@@ -11,8 +11,8 @@ from armexplore.measurements.resection import resected
 _BUMP = 0.6
 """The least shift of a still point that is no noise, px."""
 _NOISES = 4.0
-_COUNTED, _SPARSEST = 2, 4
-"""Each still point counts so many times, and at least one picture in so many has one."""
+_SPARSEST = 4
+"""Each still point counts once, but at least one picture in so many has one."""
 _PEERS = 64
 
 
@@ -35,7 +35,7 @@ def dealt(points: Array, count: int) -> Array:
     """
     seen, hands = np.flatnonzero(np.isfinite(points[:, 0])), np.full((count, *points.shape), np.nan)
     if len(seen):
-        turns = np.arange(max(_COUNTED * len(seen), count // _SPARSEST))
+        turns = np.arange(max(len(seen), count // _SPARSEST))
         cards = np.random.default_rng(0).permutation(seen)[turns % len(seen)]
         hands[turns * count // len(turns), cards] = points[cards]
     return hands
