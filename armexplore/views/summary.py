@@ -38,7 +38,7 @@ def print_summary(run: Run) -> None:
     out.say(f"{verdict.subject}. Errors are RMS.")
     out.say(f"{verdict.headline}.", style="bold green" if verdict.usable else "bold yellow")
     out.table(verdict.figures)
-    out.say(verdict.weakness, *verdict.advice)
+    out.say(verdict.weakness, *run.notes, *verdict.advice)
     if verdict.usable and (leading := FindingRows.of(run.model).leading):
         out.heading("What moves the tip most")
         out.table([HEADER, *leading[:3]])

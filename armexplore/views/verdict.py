@@ -78,7 +78,6 @@ class Verdict:
             _weakness(run),
             _figures(run),
             [
-                *run.notes,
                 *_on_readings(run),
                 *_undetermined(run),
                 *on_shifts(run.model, step_noun(run)),
