@@ -27,29 +27,33 @@ def titled(
 ) -> tuple[Any, Columns]:
     """The source in a function's arguments, and how to read it as readings of some `kind`.
 
-    With none, readings of the `usual` measurement's shape are of that one.
+    With none, readings of the `usual` measurement's shape are of that one. An array alone is of
+    angles, unless the `columns` say which of it are.
     """
     source = parts if len(parts) > 1 else parts[0]
     parts = [part for part in (parts if len(parts) > 1 else parts_of(source)) if part is not None]
-    if len(parts) != (1 if kind == "plane" else 2) or not all(map(is_plain_array, parts)):
+    if not all(map(is_plain_array, parts)):
+        return source, columns
+    units = columns.angle_unit or "rad", columns.length_unit or "m"
+    columns = replace(columns, angle_unit=units[0], length_unit=units[1])
+    if len(parts) not in (1, 2) or (len(parts) == 1 and columns.joints):
         return source, columns
     try:
         angles, *readings = (
             np.asarray(part, object if kind == "socket" else float) for part in parts
         )
-    except (TypeError, ValueError):
-        return source, columns
-    if kind is None and usual and (readings[0].shape[1:] or (1,)) == (usual.shape or (1,)):
-        kind = usual.name
-    if angles.ndim != 2 or (kind in (None, "position") and readings[0].ndim < 3):
-        return source, columns
+    except (TypeError, ValueError) as error:
+        raise BadInput(f"Give files, data frames, or arrays of numbers: {error}.") from error
+    if angles.ndim != 2:
+        raise BadInput(f"Angles have a row for each pose, (N, J), and not {angles.shape}.")
     table = {f"joint_{n}": joint for n, joint in enumerate(angles.T, start=1)}
     for values in readings:
         if values.shape[:1] != angles.shape[:1]:
             raise BadInput(f"{len(angles)} poses need as many readings, not {values.shape}.")
+        if kind is None and usual and (values.shape[1:] or (1,)) == (usual.shape or (1,)):
+            kind = usual.name
         table |= _columns(values, kind)
-    units = columns.angle_unit or "rad", columns.length_unit or "m"
-    return table, replace(columns, angle_unit=units[0], length_unit=units[1])
+    return table, columns
 
 
 def _columns(values: Array, kind: str | None) -> dict[str, Array]:
@@ -60,6 +64,8 @@ def _columns(values: Array, kind: str | None) -> dict[str, Array]:
     points = range(1, shape[0] + 1 if len(shape) == 2 else 2)
     if kind == "pose" and shape in ((6,), (7,)):
         titles = [*"xyz", *(["rx", "ry", "rz"] if shape == (6,) else ["qx", "qy", "qz", "qw"])]
+    elif kind == "position" and len(shape) == 1:
+        titles = ["xyz"[d] if shape[0] <= 3 else f"tip_{d + 1}" for d in range(shape[0])]
     elif kind == "position" and shape[1:] == (3,):
         titles = [f"{axis}{k}" for k in points for axis in "xyz"]
     elif kind == "pixels" and len(shape) < 3 and shape[-1:] == (2,):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from armexplore.learners.model import BaseModel
 from armexplore.plants import so101
 from armexplore.records.lerobot.conventions import counts_from_middles, middles
 from armexplore.records.lerobot.data_set import DataSet, is_data_set
+from armexplore.records.tables.sources import parts_of
 from armexplore.run.results import Run
 from armexplore.safety.rules import Rules
 
@@ -56,12 +58,12 @@ def where_it_was(model: BaseModel, data: DataSet) -> tuple[BaseModel, Array]:
 
 
 def planned_moves(
-    source: Path, columns: Columns, arm: ArmSpec, model: BaseModel | Run | StrPath | None
+    source: Any, columns: Columns, arm: ArmSpec, model: BaseModel | Run | StrPath | None
 ) -> list[Observation]:
-    """The trajectory in a table or an episode, corrected if there is a `model` of the arm."""
-    if (is_episode := is_data_set(source)) and columns.episode is None:
+    """The trajectory in any source but a log, corrected if there is a `model` of the arm."""
+    if (is_episode := is_data_set(parts_of(source)[0])) and columns.episode is None:
         raise BadInput("Say which episode to replay, with --episode.")
-    table = columns.read(source, "angles", arm.joints, arm.sliding, to_drive=True)
+    table = columns.read(source, "angles", arm.joints, arm.sliding, use="drive")
     check_commands(table, arm)
     if model is not None:
         model = as_model(model)

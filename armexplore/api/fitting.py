@@ -29,10 +29,10 @@ from armexplore.interfaces import Observation
 from armexplore.kinematics.urdf.drawing import describe_joints, read_drawing
 from armexplore.learners.model import BaseModel
 from armexplore.records.lerobot.data_set import is_data_set
+from armexplore.records.recording import Recording
 from armexplore.records.streams.samples import Samples
 from armexplore.records.tables.roles import JOINTS, ROTATION
 from armexplore.records.tables.sources import parts_of
-from armexplore.records.tables.table import Recording
 from armexplore.run.catalog import split_options
 from armexplore.run.data_checks import (
     check_coverage,
@@ -111,6 +111,7 @@ def fit(
             return learn(at_times_of(logged, later), unread, sliding, rounds - 1)
         with Session("fit", out) as session:
             session.notes += [columns_note(found.table), *unread, *found.notes, *wrapped.values()]
+            session.sampled = bool(rows.samples) or is_data_set(first)
             session.prepare(*setup)
             if not spec.scales:
                 check_units(spec, readings)
@@ -156,7 +157,7 @@ def _unwrapped(rows: Recording, earlier: BaseModel | None) -> tuple[Recording, d
     angles = rows.angles if earlier is None else turned_into(earlier.spec, rows.angles)
     angles = unwrapped(angles, rows.sliding)
     notes = {
-        name: f"{name} wraps round in the table. The model takes it either way, and gives it as "
+        name: f"{name} wraps round in the data. The model takes it either way, and gives it as "
         f"{np.degrees(new.min()):z.0f}° to {np.degrees(new.max()):z.0f}°."
         for name, old, new in zip(rows.joints, rows.angles.T, angles.T, strict=True)
         if (old != new).any()

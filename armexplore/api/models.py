@@ -24,6 +24,8 @@ def load_model(source: StrPath, *, payload: float | None = None) -> BaseModel:
 
     `payload` is a mass at the tip to allow for, kg.
     """
+    if not isinstance(source, str | PathLike):
+        raise BadInput(f"Give a run's folder or a model file, not a {type(source).__name__}.")
     path = Path(source)
     if path.is_dir():
         if (path / LOG).exists() and not (path / MODEL).exists():

@@ -28,7 +28,7 @@ from armexplore.measurements.kinds import KINDS
 from armexplore.measurements.measurement import Measurement
 from armexplore.planners.choosing import Ways
 from armexplore.planners.design import design
-from armexplore.records.tables.table import write_table
+from armexplore.records.tables.writing import write_table
 from armexplore.safety.rules import Rules
 from armexplore.safety.self_collision import self_collision
 from armexplore.safety.workspace import reachable_poses

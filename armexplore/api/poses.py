@@ -12,9 +12,9 @@ from armexplore.errors import BadInput
 from armexplore.learners.kinematic.model import KinematicModel
 from armexplore.learners.model import BaseModel
 from armexplore.measurements.readings import with_hidden
+from armexplore.records.recording import Recording
 from armexplore.records.tables.columns import listing
 from armexplore.records.tables.roles import PLACEMENT, QUATERNION, ROTATION, TIP
-from armexplore.records.tables.table import Recording
 from armexplore.run import conventions
 from armexplore.run.conventions import poses_of, rotations
 from armexplore.run.misses import Readings

@@ -18,10 +18,12 @@ from armexplore.measurements.measurement import Measurement
 from armexplore.measurements.mounted import Mounted
 from armexplore.measurements.pixels import Pixels
 from armexplore.measurements.readings import is_tip, with_hidden
+from armexplore.records.recording import Recording
+from armexplore.records.streams.samples import Use
 from armexplore.records.tables import roles
 from armexplore.records.tables.columns import Column, listing
 from armexplore.records.tables.roles import ENCODERS, PLACEMENT, QUATERNION, ROTATION, TIP, Role
-from armexplore.records.tables.table import Recording
+from armexplore.records.tables.table import Need
 from armexplore.run import conventions
 from armexplore.run.misses import Readings
 from armexplore.run.mounts import drawn_tool
@@ -93,6 +95,7 @@ class Sensor:
         columns: Columns,
         joints: Sequence[str] | None,
         sliding: Sequence[bool] | None,
+        use: Use = "learn",
     ) -> tuple[Recording, list[str]]:
         """Columns that nobody asked for are left unread, with a note, if they cannot be read."""
         asked = [*_ROLES.get(self.name or "", ()), PLACEMENT] + [ENCODERS] * bool(columns.encoders)
@@ -101,7 +104,8 @@ class Sensor:
         def read(also: list[Role]) -> Recording:
             with_tip = TIP in _ROLES[self.name or "position"]
             also = [role for role in also if role is not TIP]
-            return columns.read(source, "both" if with_tip else "angles", joints, sliding, also)
+            need: Need = "both" if with_tip else "angles"
+            return columns.read(source, need, joints, sliding, also, use)
 
         try:
             return read(asked + spare), []
@@ -146,7 +150,7 @@ class Sensor:
     def _as(self, name: str, table: Recording, spec: ArmSpec) -> Measured:
         own = [role for role in _ROLES[name] if table.columns.get(role)]
         if name in _EXAMPLES and not _has_columns(name, table):
-            raise BadInput(f"For --measures {name}, the table needs the columns {_EXAMPLES[name]}.")
+            raise BadInput(f"For --measures {name}, a table needs the columns {_EXAMPLES[name]}.")
         table = _keeping(table, *own[:2])
         if name == "encoders":
             return Measured(table, None, None)

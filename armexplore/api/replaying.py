@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from armexplore.api.arrays import titled
 from armexplore.api.episodes import planned_moves
 from armexplore.api.fitting import fit
 from armexplore.api.models import StrPath
@@ -24,6 +26,7 @@ from armexplore.records.bags.bag import is_bag
 from armexplore.records.folder import LOG
 from armexplore.records.lerobot.data_set import is_data_set
 from armexplore.records.log import Log, read_log
+from armexplore.records.tables.sources import parts_of
 from armexplore.run import catalog
 from armexplore.run.loop import replay_steps
 from armexplore.run.results import Run, Truth
@@ -33,7 +36,7 @@ from armexplore.safety.step import ROUNDING
 
 
 def replay(
-    source: StrPath,
+    source: Any,
     plant: Plant | None = None,
     *,
     out: StrPath | None = None,
@@ -44,20 +47,10 @@ def replay(
     touches: StrPath | None = None,
     **options: Any,
 ) -> Run:
-    """Feed a run's folder or log, a table or a ROS bag to a learner. Nothing moves.
+    """Feed a run's folder or log, or any source of `fit`, to a learner. Nothing moves.
 
-    A log brings its own settings, which the `options` of `explore` override. A table takes the
-    options of `fit`. `touches` is a table of poses in which the tip touched the sheet's cross. By
-    default they are those in the run's folder, if any.
-
-    Given a `plant`, drive it along the trajectory instead, learn from what it measures, and
-    compare its tips with the logged ones. The whole trajectory is checked before the first move.
-    One that jumps further than the step box is refused, unless `interpolate` adds steps between.
-    With a `model` of the plant, the trajectory is the URDF's angles, and is corrected.
-    """
-    log_path = find_log(Path(source))
-    if model is not None and (log_path or plant is None):
-        raise BadInput("--model corrects a table or an episode for an arm, which --arm names.")
+    log_path = find_log(source)
+    _check_arguments(log_path, plant, model)
     touches = touches_for(log_path if plant is None else None, touches)
     if log_path is None and plant is None:
         return fit(source, out=out, earlier=earlier, watch=watch, **options)
@@ -71,7 +64,8 @@ def replay(
         if earlier is None and values.get("learner", settings.learner) == settings.learner:
             earlier = earlier_in(log_path.parent) if log_path.name == LOG else None
     elif plant:
-        logged, settings = planned_moves(Path(source), columns, plant.spec, model), Settings()
+        source, columns = titled([source], columns, None)
+        logged, settings = planned_moves(source, columns, plant.spec, model), Settings()
     settings = replace(replace(settings, **values), moves=len(logged), until=None)
 
     with Session("replay", out) as session:
@@ -100,11 +94,22 @@ def replay(
         return session.finish(truth, _differences(session.observations, logged))
 
 
-def find_log(source: Path) -> Path | None:
-    """The log that `source` means, or None if it means a table."""
-    if source.is_dir():
-        return None if is_data_set(source) or is_bag(source) else source / LOG
-    return source if source.suffix.lower() == ".jsonl" else None
+def _check_arguments(log_path: Path | None, plant: object, model: object) -> None:
+    if plant is not None and not hasattr(plant, "move"):
+        raise BadInput("The second argument is a plant. Give several tables or arrays as one list.")
+    if model is not None and (log_path or plant is None):
+        raise BadInput("--model corrects a table or an episode for an arm, which --arm names.")
+
+
+def find_log(source: Any) -> Path | None:
+    """The log that `source` means, or None if it is a source for `fit`."""
+    first, *more = parts_of(source)
+    if more or not isinstance(first, str | PathLike):
+        return None
+    path = Path(first)
+    if path.is_dir():
+        return None if is_data_set(path) or is_bag(path) else path / LOG
+    return path if path.suffix.lower() == ".jsonl" else None
 
 
 def _truth_of(log: Log, model: BaseModel) -> Truth | None:

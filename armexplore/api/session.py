@@ -44,6 +44,7 @@ class Session(ExitStack):
         self.observations: list[Observation] = []
         self.notes: list[str] = []
         self.validated: Validation | None = None
+        self.sampled = False
         self._drafts: list[Model] = []
         self._coordinates: tuple[int, ...] | None = None
         self._earlier: BaseModel | None = None
@@ -143,6 +144,7 @@ class Session(ExitStack):
             tip_differences,
             self._new_learner,
             self.validated,
+            self.sampled,
         )
         if self.folder:
             from armexplore.exports.camera import OPENCV, ROS, CalibratedCamera

@@ -14,7 +14,7 @@ from armexplore.errors import BadInput, StorageError
 from armexplore.interfaces import Plant
 from armexplore.records.files import writing
 from armexplore.records.folder import claimed
-from armexplore.records.tables.table import write_table
+from armexplore.records.tables.writing import write_table
 from armexplore.run.catalog import is_arm_file, is_urdf
 from armexplore.run.custom_parts import check_part
 from armexplore.studies import plan

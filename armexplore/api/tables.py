@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from itertools import accumulate
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,15 @@ from armexplore.core.spec import MAX_JOINTS, ArmSpec, Drawing, Scale
 from armexplore.errors import BadInput
 from armexplore.interfaces import PASSING, Observation
 from armexplore.records.bags.bag import is_bag
-from armexplore.records.bags.recording import Rows, read_bag
+from armexplore.records.bags.recording import joint_log, read_bag
 from armexplore.records.lerobot.data_set import DataSet, is_data_set, read_data_set
 from armexplore.records.lerobot.samples import sag_samples, trajectory
+from armexplore.records.recording import Recording
+from armexplore.records.streams.samples import Use
 from armexplore.records.tables.columns import Column, Name, listing
 from armexplore.records.tables.roles import ENCODERS, JOINTS, PLACEMENT, TIP, Role
 from armexplore.records.tables.sources import parts_of
-from armexplore.records.tables.table import Need, Recording, read_table
+from armexplore.records.tables.table import Need, read_table
 
 MAX_PLACEMENTS = 100
 
@@ -58,51 +61,42 @@ class Columns:
         joints: Sequence[str] | None = None,
         sliding: Sequence[bool] | None = None,
         also: Sequence[Role] = (),
-        *,
-        to_drive: bool = False,
+        use: Use = "learn",
     ) -> Recording:
         """The table, with its columns matched to an arm's `joints` if they are known."""
         if need != "tips" and (data := self.data_set(source, joints)):
-            return sag_samples(data) if ENCODERS in also or need == "both" else trajectory(data)
+            return sag_samples(data) if use in ("learn", "score") else trajectory(data)
         if self.episode is not None:
             raise BadInput("--episode is for a LeRobot data set, and this is none.")
-        if all(map(is_bag, parts := parts_of(source))):
-            rows: Rows = "samples" if need == "both" or also else "path" if to_drive else "frames"
-            return self._bag(parts, rows, need, joints, sliding, also)
-        if self.topic or self.frames or any(map(is_bag, parts)):
-            raise BadInput("A ROS bag is read without tables, and only it has --topic or --frames.")
+        tables = [part for part in parts_of(source) if not is_bag(part)]
+        bags = [Path(part) for part in parts_of(source) if is_bag(part)]
+        self._check(need, bags, tables)
+        known: dict[str, Any] = {"known_joints": joints, "known_sliding": sliding}
+        of_bag = known | {"topics": self.topic or (), "joints": self.joints}
+        if not tables or (bags and use == "predict"):
+            table = read_bag(bags, use, frames=self.frames, **of_bag)
+            return table.without(table.columns.keys() - {JOINTS, TIP, *also})
         named = {k: v for k, v in vars(self).items() if k not in ("episode", "topic", "frames")}
+        if bags:
+            tables.append(log := joint_log(bags, **of_bag))
+            named["joints"] = list(log)[1:]
         table = read_table(
-            source, **named, known_joints=joints, known_sliding=sliding, need=need, also=also
+            tables if bags else source, **named, **known, need=need, also=also, use=use
         )
         if len(table.angles) == 0:
             raise BadInput("The table has a header but no rows.")
         return table
 
-    def _bag(
-        self,
-        parts: list[Any],
-        rows: Rows,
-        need: Need,
-        joints: Sequence[str] | None,
-        sliding: Sequence[bool] | None,
-        also: Sequence[Role],
-    ) -> Recording:
-        if need == "tips":
+    def _check(self, need: Need, bags: list[Path], tables: list[Any]) -> None:
+        if any(isinstance(t, str | PathLike) and Path(t).suffix.lower() == ".urdf" for t in tables):
+            raise BadInput("A URDF is no table. Give it with --urdf.")
+        if bags and need == "tips":
             raise BadInput("Points come from a table, not from a ROS bag.")
+        if (self.topic and not bags) or (self.frames and tables):
+            raise BadInput("--topic is for a ROS bag, and --frames for one that has the readings.")
         units = self.angle_unit not in (None, "rad") or self.length_unit not in (None, "m")
-        if units or self.tip or self.encoders or self.placement or self.time:
+        if not tables and (units or self.tip or self.encoders or self.placement or self.time):
             raise BadInput("A ROS bag is in rad and m. It takes --joints, --topic and --frames.")
-        table = read_bag(
-            [Path(part) for part in parts],
-            rows,
-            topics=self.topic or (),
-            frames=self.frames,
-            joints=self.joints,
-            known_joints=joints,
-            known_sliding=sliding,
-        )
-        return table.without(table.columns.keys() - {JOINTS, TIP, *also})
 
     def data_set(self, source: Any, joints: Sequence[str] | None) -> DataSet | None:
         """The LeRobot data set that `source` is, if it is one."""
@@ -117,7 +111,7 @@ class Columns:
 def _names(given: Iterable[Name] | Name | None) -> list[Name] | None:
     """Columns as people give them: one, several with commas, or a list such as `df.columns`."""
     if isinstance(given, str):
-        return list(given.split(","))
+        return [name.strip() for name in given.split(",")]
     return None if given is None else list(given) if isinstance(given, Iterable) else [given]
 
 
@@ -140,7 +134,7 @@ def _briefly(columns: list[Column]) -> str:
 def observations_in(table: Recording, readings: Array | None) -> list[Observation]:
     """The rows, with their `readings` (N, ...), which are NaN where missing."""
     if len(table.angles) > MAX_MOVES:
-        raise BadInput(f"The table has {len(table.angles):,} rows, and the limit is {MAX_MOVES:,}.")
+        raise BadInput(f"There are {len(table.angles):,} rows, and the limit is {MAX_MOVES:,}.")
     nothing = [None] * len(table.angles)
     tips = nothing if readings is None else _or_none(readings, np.any)
     encoders = _or_none(table.values[ENCODERS], np.all) if ENCODERS in table.values else nothing
@@ -196,6 +190,6 @@ def check_commands(table: Recording, spec: ArmSpec) -> None:
     for j, (name, scale) in enumerate(zip(spec.joints, spec.own_units, strict=True)):
         if (raw := table.raw.get(j)) != (own := scale and scale.unit):
             raise BadInput(
-                f"The table gives {name} in {raw or 'angles'}, and the arm in {own or 'angles'}. "
+                f"{name} is given in {raw or 'angles'}, and the arm has it in {own or 'angles'}. "
                 "Convert it by the servo's data sheet."
             )

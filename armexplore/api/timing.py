@@ -6,9 +6,9 @@ import numpy as np
 
 from armexplore.core.arrays import Array
 from armexplore.learners.model import BaseModel
+from armexplore.records.recording import Recording
 from armexplore.records.streams.samples import Samples
-from armexplore.records.tables.roles import ENCODERS, JOINTS
-from armexplore.records.tables.table import Recording
+from armexplore.records.tables.roles import ENCODERS
 
 MOST_ROUNDS = 7
 _FEWEST_ROWS = 30
@@ -54,7 +54,7 @@ def retimed(rows: Recording, readings: Array | None, model: BaseModel) -> Sample
 def at_times_of(rows: Recording, later: Samples) -> Recording:
     assert rows.samples
     moves, count = later.angles - rows.samples.angles, len(rows.joints)
-    values = {**rows.values, JOINTS: rows.values[JOINTS] + moves[:, :count]}
+    values = dict(rows.values)
     if ENCODERS in values:
         values[ENCODERS] = values[ENCODERS] + moves[:, count:]
     return replace(rows, angles=rows.angles + moves[:, :count], values=values, samples=later)

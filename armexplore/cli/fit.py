@@ -1,14 +1,16 @@
 """`armexplore fit`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from armexplore.cli import options as o
 from armexplore.cli.output import chatter_on_stderr, conclude
+from armexplore.cli.sources import reads_a_source
 
 
+@reads_a_source
 def fit(
     tables: Annotated[
         list[Path],
@@ -19,7 +21,7 @@ def fit(
             "Or a ROS bag, a LeRobot data set, or a table of angles and a folder of photographs.",
         ),
     ],
-    urdf: Annotated[Path | None, Option(help="The arm's drawing.", metavar="FILE")] = None,
+    urdf: o.Urdf = None,
     tip_link: o.TipLink = None,
     out: o.Out = None,
     seed: o.Seed = None,
@@ -28,27 +30,11 @@ def fit(
     bias_estimate: o.BiasEstimate = None,
     corrected: o.Corrected = None,
     earlier: o.Earlier = None,
-    joints: o.Joints = None,
-    tip: o.Tip = None,
-    episode: o.Episode = None,
-    time: o.Time = None,
-    topic: o.Topic = None,
-    frames: o.Frames = None,
-    angle_unit: o.AngleUnit = None,
-    length_unit: o.LengthUnit = None,
-    placement: o.Placement = None,
-    encoders: o.Encoders = None,
-    measures: o.Measures = None,
-    mount: o.Mount = None,
-    rotation: o.Rotation = None,
-    size: o.Size = None,
-    tool_points: o.ToolPoints = None,
-    scene_points: o.ScenePoints = None,
-    spacing: o.Spacing = None,
     board: Annotated[
         str | None,
         Option(help="In the photographs: sheet (default), 9x6:25, or 7x5:30:22:5x5_100."),
     ] = None,
+    **options: Any,
 ) -> None:
     """Learn from a table of joint angles and measured tips, poses, pixels or distances.
 
@@ -58,16 +44,10 @@ def fit(
     from armexplore.views.progress import progress
 
     with chatter_on_stderr(), progress() as watch:
-        options = o.given(
+        options |= o.given(
             seed=seed, learner=o.own_part(learner), bias_estimate=bias_estimate, corrected=corrected
         )
-        options |= o.columns(joints, tip, angle_unit, length_unit) | o.given(episode=episode)
-        options |= o.given(time=time, topic=topic, frames=frames)
         options |= o.given(board=board)
-        options |= o.given(placement=placement, encoders=encoders, rotation=rotation, mount=mount)
-        options |= o.sensor(
-            size, spacing, measures=measures, tool_points=tool_points, scene_points=scene_points
-        )
         folder = out or o.new_folder(tables[0].name)
         result = fitting.fit(
             tables,

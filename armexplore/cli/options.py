@@ -37,6 +37,7 @@ RunSeed = Annotated[
     _option(help="It draws a simulated arm's flaws. Default: the run's own, or 0.", metavar="N"),
 ]
 Yes = Annotated[bool, _option("--yes", help="Move a physical arm without asking.", panel=_ARM)]
+Urdf = Annotated[Path | None, _option(help="The arm's drawing.", metavar="FILE")]
 TipLink = Annotated[
     str | None, _option(help="The URDF's link that is the tip.", panel=_ARM, metavar="LINK")
 ]

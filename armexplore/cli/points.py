@@ -1,5 +1,6 @@
 """Poses and targets as the model's commands take them: numbers on the line, or a table."""
 
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -34,10 +35,11 @@ TableOut = Annotated[
 def poses(words: Sequence[str], model: "BaseModel", columns: "Columns") -> "Array":
     """(N, J), rad or m."""
     spec = model.spec
-    if path := _table_among(words):
+    if paths := _files_among(words):
         from armexplore.api.tables import check_commands
 
-        check_commands(table := columns.read(path, "angles", spec.joints, spec.sliding), spec)
+        table = columns.read(paths, "angles", spec.joints, spec.sliding, use="predict")
+        check_commands(table, spec)
         return _turned(table.angles, model)
     return pose(words, model, columns)[None]
 
@@ -51,13 +53,13 @@ def pose(words: Sequence[str], model: "BaseModel", columns: "Columns") -> "Array
 def targets(words: Sequence[str], model: "BaseModel", columns: "Columns") -> "Array":
     """(N, D), m."""
     axes = axis_names(len(model.predict(model.spec.start)))
-    if not (path := _table_among(words)):
+    if not (paths := _files_among(words)):
         return one_for_each(axes, "The target", words)[None] * unit_size(columns, is_length=True)
-    tips = columns.read(path, "tips").tips
+    tips = columns.read(paths, "tips").tips
     assert tips is not None
     if tips.shape[1] != len(axes):
         raise BadInput(
-            f"{path} has {tips.shape[1]} coordinates, and the model's tip has {len(axes)}. "
+            f"{paths[0]} has {tips.shape[1]} coordinates, and the model's tip has {len(axes)}. "
             f"Name the columns for {', '.join(axes)} with --tip."
         )
     return tips
@@ -113,7 +115,7 @@ def emit_table(out: Path | None, columns: dict[str, "Array"]) -> None:
     """Write columns as CSV, to a file or to standard output."""
     import numpy as np
 
-    from armexplore.records.tables.table import write_table
+    from armexplore.records.tables.writing import write_table
 
     table = np.column_stack([*columns.values()]).round(9) + 0.0  # which turns −0 into 0
     write_table(out or sys.stdout, [*columns], (row.tolist() for row in table))
@@ -129,8 +131,8 @@ def _turned(poses: "Array", model: "BaseModel") -> "Array":
     return turned
 
 
-def _table_among(words: Sequence[str]) -> Path | None:
-    """The table that the arguments name, if they are not numbers.
+def _files_among(words: Sequence[str]) -> list[Path]:
+    """The files that the arguments name, if they are not numbers.
 
     So that a number may be negative, a mistyped option arrives here too.
     """
@@ -145,8 +147,9 @@ def _table_among(words: Sequence[str]) -> Path | None:
                 f"{words[0]!r} has units. Give plain numbers, "
                 "and their unit with --length-unit or --angle-unit."
             ) from None
-        return Path(words[0]) if len(words) == 1 else None
-    return None
+        if len(words) == 1 or any(map(os.path.exists, words)):
+            return list(map(Path, words))
+    return []
 
 
 def unit_size(columns: "Columns", *, is_length: bool) -> float:

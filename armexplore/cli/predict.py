@@ -18,8 +18,8 @@ def predict(
     angles: Annotated[
         list[str],
         Argument(
-            metavar="ANGLES...|FILE.csv",
-            help="A pose, in rad or --angle-unit; a table; a ROS bag; or a data set.",
+            metavar="ANGLES...|FILE...",
+            help="A pose, in rad or --angle-unit; tables; a ROS bag; or a data set.",
         ),
     ],
     jacobian: Annotated[bool, Option("--jacobian", help="Add the Jacobian, in m/rad.")] = False,

@@ -2,19 +2,22 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from armexplore.cli import options as o
 from armexplore.cli.arm_choice import ArmChoice
 from armexplore.cli.output import chatter_on_stderr, conclude
+from armexplore.cli.sources import reads_a_source
+from armexplore.errors import BadInput
 
 
+@reads_a_source
 def replay(
     source: Annotated[
-        Path,
-        Argument(metavar="DIR|FILE.csv", help="A run's folder, a table, a ROS bag or a data set."),
+        list[Path],
+        Argument(metavar="DIR|FILE...", help="A run's folder, tables, a ROS bag or a data set."),
     ],
     arm: Annotated[
         str | None, Option(help=f"Drive this arm along it: {o.ARM_HELP}", metavar="NAME|FILE")
@@ -26,6 +29,7 @@ def replay(
         Path | None,
         Option(help="With --arm: correct the URDF's angles by this model of it.", metavar="DIR"),
     ] = None,
+    urdf: o.Urdf = None,
     seed: o.RunSeed = None,
     out: o.Out = None,
     as_json: o.Json = False,
@@ -33,17 +37,10 @@ def replay(
     bias_estimate: o.BiasEstimate = None,
     corrected: o.Corrected = None,
     earlier: o.Earlier = None,
-    joints: o.Joints = None,
-    tip: o.Tip = None,
-    episode: o.Episode = None,
-    time: o.Time = None,
-    topic: o.Topic = None,
-    frames: o.Frames = None,
-    angle_unit: o.AngleUnit = None,
-    length_unit: o.LengthUnit = None,
     yes: o.Yes = False,
     tip_link: o.TipLink = None,
     window: o.Window = False,
+    **options: Any,
 ) -> None:
     """Feed a logged trajectory to a learner, or drive an arm along it.
 
@@ -56,11 +53,12 @@ def replay(
 
     refuse_if_used(folder := out or o.new_folder("replay"))
     with chatter_on_stderr(), ExitStack() as stack:
-        options = o.given(
+        options |= o.given(
             seed=seed, learner=o.own_part(learner), bias_estimate=bias_estimate, corrected=corrected
         )
-        options |= o.columns(joints, tip, angle_unit, length_unit) | o.given(episode=episode)
-        options |= o.given(time=time, topic=topic, frames=frames)
+        if urdf and (arm or replaying.find_log(source)):
+            raise BadInput("A run's log and an --arm have their own drawings. Leave --urdf out.")
+        options |= o.given(urdf=urdf, tip_link=tip_link) if urdf else {}
         plant = None
         if arm:
             choice = ArmChoice(arm, seed, tip_link)

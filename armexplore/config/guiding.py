@@ -15,7 +15,7 @@ from armexplore.config.setup.by_hand import go_limp, position
 from armexplore.config.setup.owner import Owner, ask_for, one_of
 from armexplore.plants.serial.bus import Bus
 from armexplore.plants.serial.joint import ServoJoint
-from armexplore.records.tables.table import write_table
+from armexplore.records.tables.writing import write_table
 
 _LOOKS, _INTERVAL = 5, 0.04  # s
 _STILL_STEPS = 3

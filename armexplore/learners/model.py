@@ -252,6 +252,10 @@ class BaseModel(ABC):
 
     def _per_joint(self, what: str, values: ArrayLike) -> Array:
         joints = len(self.spec.joints)
+        if what == "angles" and hasattr(values, "columns"):
+            from armexplore.records.tables.table import angles_in
+
+            values = angles_in(values, self.spec)
         try:
             array = np.asarray(values, dtype=float)
         except (TypeError, ValueError) as error:

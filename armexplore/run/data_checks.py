@@ -60,7 +60,7 @@ def check_coverage(spec: ArmSpec, readings: Readings) -> None:
     needed, poses = _poses_needed(readings), _count(angles)
     if poses < needed:
         raise NotEnoughData(
-            f"Too few rows: the table has {poses} different poses with a reading, "
+            f"Too few rows: the data has {poses} different poses with a reading, "
             f"and this arm needs at least {needed}."
         )
     for name, slides, span in zip(spec.joints, spec.sliding, np.ptp(angles, axis=0), strict=True):

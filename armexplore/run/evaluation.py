@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from armexplore.core.arrays import Array
+from armexplore.core.units import in_mm
 from armexplore.errors import BadInput
 from armexplore.kinematics.assembly import between
 from armexplore.learners.kinematic.model import KinematicModel
@@ -18,6 +19,9 @@ from armexplore.run.mounts import drawn_tool, with_ends_fitted
 
 _SAME_FRAME = 0.1
 """A drawing that misses by less than such a turn (rad) is in the frame of the readings."""
+_ERROR_MARGIN, _NOISE_MARGIN = 2.0, 1.5
+"""By these factors a model's figures may be too small by chance."""
+_FEWEST_TO_CONTRADICT = 3
 _SPARE = 2
 """A fit to the rows that it is scored on needs this many coordinates for each unknown."""
 
@@ -30,6 +34,8 @@ class Evaluation:
     """The miss at each, by unit ("m", "rad" or "px"), of the "model" and, as far as there are any,
     of its "export", of the "drawing" with its base and tool fitted, and of that "as drawn"."""
     notes: list[str]
+    contradicted: bool = False
+    """Whether the model missed by clearly more than its error figure and its noise allow."""
 
     def rms(self, of: str = "model", unit: str | None = None) -> float:
         """In the first of the readings' units, unless another is given."""
@@ -68,7 +74,27 @@ def evaluated(model: BaseModel, readings: Readings) -> Evaluation:
             found["drawing"] = with_ends_fitted(drawn, readings)
         if (as_drawn := _as_drawn(drawn, readings, unknowns)) is not None:
             found["as drawn"] = as_drawn
-    return Evaluation(len(readings), {name: m.sizes for name, m in found.items()}, notes)
+    doubts = _contradiction(model, readings, found["model"]) if known else []
+    sizes = {name: misses.sizes for name, misses in found.items()}
+    return Evaluation(len(readings), sizes, notes + doubts, bool(doubts))
+
+
+def _contradiction(model: BaseModel, readings: Readings, misses: Misses) -> list[str]:
+    """With a standard error taken off the misses, so that one wild reading makes none."""
+    if readings.measurement.sees_shafts or len(readings) < _FEWEST_TO_CONTRADICT:
+        return []
+    stated, noise = model.accuracy.error, model.accuracy.noise
+    claimed = max(stated**2, float(np.mean(model.uncertainty(readings.angles) ** 2)))
+    squares = (misses.twists[:, : readings.measurement.coordinates] ** 2).sum(axis=1)
+    least = squares.mean() - squares.std(ddof=1) / np.sqrt(len(squares))
+    if not least > _ERROR_MARGIN**2 * claimed + _NOISE_MARGIN**2 * noise**2:
+        return []
+    return [
+        f"These readings contradict the model's error figure of {in_mm(stated)}: beyond its noise, "
+        f"it is off by {in_mm(np.sqrt(squares.mean() - noise**2))}. Go by that, unless they are "
+        "noisier than those that it learned from. If the sensor, the marker or the arm has moved "
+        "since, `fit --from` learns the change."
+    ]
 
 
 def _check_comparable(model: BaseModel, readings: Readings, known: bool) -> None:

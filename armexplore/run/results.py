@@ -116,6 +116,8 @@ class Run:
     """Makes a learner as this run's was before its first move."""
     validated: Validation | None = None
     """The test that the run itself passed, if it stopped at a target."""
+    sampled: bool = False
+    """Whether a fit's samples were taken from a log of a motion, and are no table's rows."""
 
     def __repr__(self) -> str:
         error = in_mm(self.model.accuracy.error)

@@ -97,7 +97,8 @@ def evaluation_summary(result: Evaluation) -> dict[str, Any]:
         }
         for name, sizes in result.misses.items()
     }
-    return strict({"rows": result.rows, **scores, "notes": result.notes})
+    verdict = {"contradicted": result.contradicted, "notes": result.notes}
+    return strict({"rows": result.rows, **scores, **verdict})
 
 
 def statistics(sizes: dict[str, Array]) -> dict[str, Errors]:

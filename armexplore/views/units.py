@@ -57,7 +57,7 @@ def estimate_at(move: int, fitted_at: int, error: float, noun: str = "move") -> 
 
 
 def step_noun(run: Run) -> str:
-    return "row" if run.kind == "fit" else "move"
+    return "sample" if run.sampled else "row" if run.kind == "fit" else "move"
 
 
 def counted(count: int, noun: str) -> str:

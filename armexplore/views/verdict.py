@@ -125,7 +125,7 @@ def _subject(run: Run) -> str:
     done = {
         "explore": f"Explored {name} in {moves}",
         "replay": f"Replayed {moves} of {name}",
-        "fit": f"Fitted a model to the {counted(run.samples, 'row')} of the table {name}",
+        "fit": f"Fitted a model to {counted(run.samples, step_noun(run))} of {name}",
     }
     return f"{done[run.kind]}, with the {run.settings.learner} learner"
 

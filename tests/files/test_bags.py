@@ -1,6 +1,7 @@
 """ROS bags end in the same samples as tables."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -59,7 +60,7 @@ def test_fit_evaluate_and_replay(tmp_path):
     assert run.spec.measures.name == "pose"
     assert ARM.error(run.model) < NOISE
     assert "20 rests" in armexplore.evaluate(run, next(path.glob("*.mcap"))).notes[0]
-    assert len(Columns().read(path, "angles").angles) == len(ROWS)
+    assert len(Columns().read(path, "angles", use="predict").angles) == len(ROWS)
 
     def tip(angles):
         return ARM.tool(np.array([angles]))[0][0]
@@ -156,6 +157,52 @@ def test_damage_is_refused_in_one_line(tmp_path, storage):
             refusals.append(str(error))
     assert len(refusals) >= 4
     assert all(path.name in text and "\n" not in text for text in refusals)
+
+
+def test_clicks_and_markers_that_stand_still_are_no_candidates(tmp_path):
+    def each(ros, now, row):
+        yield "/mocap/tool", ros.pose(now, row)
+        yield "/mocap/base", ros.point(now, ARM.rng.normal(0, NOISE, 3))
+
+    assert_right(read(bag_of(tmp_path, each, lambda ros: [("/spot", ros.point(0, [1.0] * 3))])))
+
+
+def test_other_packages_messages_are_left_alone(tmp_path):
+    """A pose of two coordinates, and a service's events, which ROS 2 records from Jazzy on."""
+    mcap, store = pytest.importorskip("mcap.writer"), (ros := Messages("mcap")).store
+    kinds = {
+        "/joint_states": ("sensor_msgs/msg/JointState", ""),
+        "/tip": ("geometry_msgs/msg/PointStamped", ""),
+        "/turtle": ("turtlesim/msg/Pose", "float32 x\nfloat32 y"),
+        "/add/_service_event": ("demo/srv/Add_Event", "int64 a\n---\nint64 sum"),
+    }
+    with (path := tmp_path / "run.mcap").open("wb") as file:
+        (out := mcap.Writer(file)).start("ros2")
+        channels = [
+            out.register_channel(topic, "cdr", out.register_schema(kind, "ros2msg", text.encode()))
+            for topic, (kind, text) in kinds.items()
+        ]
+        for now, angles, row in ROWS:
+            pair = ros.state(now, NAMES[:3], angles), ros.point(now, row)
+            raws = [bytes(store.serialize_cdr(message, message.__msgtype__)) for message in pair]
+            for channel, raw in zip(channels, [*raws, bytes(12), bytes(20)], strict=True):
+                out.add_message(channel, int(now * 1e9), raw, int(now * 1e9))
+        out.finish()
+    assert_right(read(path))
+
+
+@pytest.mark.parametrize("storage", ["bag", "mcap"])
+def test_a_split_bag_whose_joints_have_no_names(tmp_path, storage):
+    ros = Messages(storage)
+    messages = [
+        message
+        for now, angles, row in ROWS
+        for message in (("/q", now, ros.state(now, [], angles)), ("/p", now, ros.point(now, row)))
+    ]
+    halves = messages[900:], messages[:900]
+    rows = read([ros.write(tmp_path / f"{n}.bag", half) for n, half in enumerate(halves)])
+    assert rows.joints == ("joint_1", "joint_2", "joint_3")
+    assert_right(replace(rows, joints=tuple(NAMES[:3])))
 
 
 def test_too_many_messages_are_refused_unread(tmp_path, monkeypatch):

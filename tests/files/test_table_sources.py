@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
+from armexplore.api.arrays import titled
 from armexplore.api.tables import Columns
 from armexplore.errors import BadInput
 from armexplore.records.tables.table import read_table
@@ -14,6 +15,11 @@ ROWS = [[10, -23.856, 1.125, 30], [-15, 25, None, None], [5, 0, 1100.5, -40]]
 GRID = np.array(ROWS, dtype=float)
 ANGLES, TIPS = np.radians(GRID[:, :2]), GRID[:, 2:] / 1000
 FRAME = pd.DataFrame(ROWS, columns=HEADER)
+
+
+def read_as_fit_does(source):
+    source, columns = titled([source], Columns(), None)
+    return columns.read(source, "both")
 
 
 def assert_clean(table):
@@ -49,7 +55,7 @@ def workbook(tmp_path):
     ids=["frame", "nullable", "dict", "structured", "two frames", "arrays", "lists"],
 )
 def test_tables_in_memory(source):
-    assert_clean(read_table(source))
+    assert_clean(read_as_fit_does(source))
 
 
 @pytest.mark.parametrize(
@@ -70,11 +76,11 @@ def test_columns_as_python_names_them(source, joints, tip):
     ("source", "words"),
     [
         (None, "no file, data frame"),
-        ([], "2-D array"),
-        (np.ones((3, 0)), "not clear which"),
-        (np.ones(3), "2-D array"),
+        ([], "a row for each pose"),
+        (np.ones((3, 0)), "2-D array"),
+        (np.ones(3), "a row for each pose"),
         ({"j1_deg": [1, 2], "x_mm": [1]}, "differ in length"),
-        ((ANGLES, TIPS[:2]), "3 in the angles and 2 in the tips"),
+        ((ANGLES, TIPS[:2]), "3 poses need as many readings"),
         ([FRAME, FRAME], "joined side by side"),
         (np.ones((1, 1001)), "1,000 columns"),
         ([FRAME] * 17, "16 tables"),
@@ -82,7 +88,7 @@ def test_columns_as_python_names_them(source, joints, tip):
 )
 def test_what_is_no_table_is_named(source, words):
     with pytest.raises(BadInput, match=words):
-        read_table(source)
+        read_as_fit_does(source)
 
 
 def test_each_of_two_files_has_its_own_format(tmp_path):

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from armexplore.core.units import parse_length
 from armexplore.errors import BadInput
-from armexplore.records.tables.table import read_table, write_table
+from armexplore.records.tables.table import read_table
+from armexplore.records.tables.writing import write_table
 
 HEADER = "joint_1_deg,joint_2_deg,x_mm,y_mm\n"
 BODY = "10,-20.5,1200.25,30.125\n-15,25.25,,\n5,0,1100.5,-40\n"

@@ -132,7 +132,7 @@ def test_the_axes_turn_with_the_arm(open_report):
 def test_a_typo_in_a_long_table_can_be_found(open_report):
     run = toy_run(moves=3000, missing=[1000, 1001, 1002], wild=[237], run={"kind": "fit"})
     page = open_report(run)
-    assert page.title().startswith("Model fitted to the table toy")
+    assert page.title().startswith("Model fitted to toy")
     assert page.locator("#unused dt, #unused dd").all_inner_texts() == [
         "Row 238",
         "Rejected: 30 mm from the model",

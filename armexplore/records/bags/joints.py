@@ -4,12 +4,13 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from armexplore.core.spec import MAX_JOINTS
 from armexplore.errors import BadInput
-from armexplore.records.bags.bag import Bag
+from armexplore.records.bags.bag import JOINT_STATE, Bag
 from armexplore.records.streams.stream import Stream, joint_stream
 from armexplore.records.tables.columns import (
     Column,
@@ -44,10 +45,15 @@ def read_joints(
     columns = [Column.of(name, index) for index, name in enumerate(streams)]
     chosen = named_columns(columns, named) if named else by_name(columns, known or ())
     if not chosen:
-        moving = [c for c in columns if np.ptp(streams[c.title].values) > _LEAST_RANGE]
-        chosen = sorted((c for c in moving if not c.has(_HAND)), key=_place)
-    if not 0 < len(chosen) <= MAX_JOINTS:
-        raise BadInput(f"name the arm's joints with --joints. The bag has: {listing(columns)}.")
+        chosen = sorted((c for c in columns if not c.has(_HAND)), key=_place)
+        if len(chosen) != len(known or ()):
+            chosen = [c for c in chosen if np.ptp(streams[c.title].values) > _LEAST_RANGE]
+    if not 0 < len(chosen) <= MAX_JOINTS or (known and len(known) != len(chosen)):
+        wanted = f"those for {', '.join(known)}" if known else "the arm's"
+        raise BadInput(
+            f"{len(chosen) or 'none'} of its joints {'are named' if named else 'move'}. "
+            f"Name {wanted} with --joints. The bag has: {listing(columns)}."
+        )
     chosen = in_known_order(chosen, known) if known else chosen
     each = [streams[column.title] for column in chosen]
     times = max(each, key=len).times
@@ -65,11 +71,12 @@ def _place(joint: Column) -> tuple[int, int, int]:
 
 def _topics(bag: Bag, asked: Collection[str]) -> list[str]:
     """Topics of different joints are merged. Of rivals, the one called joint_states is meant."""
-    if not (topics := bag.topics("JointState")):
+    if not (topics := bag.topics(JOINT_STATE)):
         raise BadInput(f"it has no joint states. Its topics are: {', '.join(bag.topics()[:40])}.")
     if chosen := [topic for topic in topics if topic in asked]:
         return chosen
-    names = {t: {n for _, m in islice(bag.messages([t]), _GLANCE) for n in m.name} for t in topics}
+    glances = {topic: islice(bag.messages([topic]), _GLANCE) for topic in topics}
+    names = {topic: {n for _, m in glance for n in _names(m)} for topic, glance in glances.items()}
     for some in (topics, [t for t in topics if t.endswith("joint_states")], ["/joint_states"]):
         sets = [names[topic] for topic in some if topic in names]
         if sets and sum(map(len, sets)) == len(set().union(*sets)):
@@ -79,12 +86,17 @@ def _topics(bag: Bag, asked: Collection[str]) -> list[str]:
     )
 
 
+def _names(message: Any) -> tuple[str, ...]:
+    """Some drivers name no joints, and list them from the base."""
+    return tuple(message.name or (f"joint_{n + 1}" for n in range(len(message.position))))
+
+
 def _by_joint(bag: Bag, topics: list[str]) -> dict[str, Stream]:
     """Each joint's positions (N, 1). Messages are first gathered by their list of names."""
     gathered: dict[tuple[str, ...], array[float]] = defaultdict(lambda: array("d"))
     for time, message in bag.messages(topics):
-        if len(message.name) == len(message.position):
-            rows = gathered[tuple(message.name)]
+        if len(names := _names(message)) == len(message.position):
+            rows = gathered[names]
             rows.append(time)
             rows.extend(message.position.tolist())
     parts = defaultdict(list)

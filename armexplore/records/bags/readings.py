@@ -3,24 +3,22 @@
 import math
 from array import array
 from collections.abc import Collection, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from armexplore.errors import BadInput
-from armexplore.records.bags.bag import Bag
-from armexplore.records.bags.transforms import Tree, pose_row, pose_stream
+from armexplore.records.bags.bag import TF, Bag
+from armexplore.records.bags.transforms import Tree, pose_row, pose_stream, roams
 from armexplore.records.streams.stream import Stream
 from armexplore.records.tables.columns import Column
 from armexplore.records.tables.roles import INTENDED
 
-KINDS = (
-    *("Point", "PointStamped", "Pose", "PoseStamped", "PoseWithCovarianceStamped"),
-    *("Odometry", "TransformStamped"),
-)
+_GEOMETRY = "Point PointStamped Pose PoseStamped PoseWithCovarianceStamped TransformStamped"
+KINDS = (*(f"geometry_msgs/msg/{name}" for name in _GEOMETRY.split()), "nav_msgs/msg/Odometry")
+_GOALS = INTENDED | {"initialpose", "clicked", "setpoint", "equilibrium"}
 _NO_TURN = (math.nan,) * 4
-_GLANCE = 2000
+_FIRST, _EVERY = 2000, 101
 
 
 def read_readings(
@@ -34,7 +32,7 @@ def read_readings(
     if not topics:
         tree = Tree(bag)
         if not frames:
-            offered = [] if set(asked) & {*bag.topics("TFMessage")} else bag.topics(*KINDS)
+            offered = [] if set(asked) & {*bag.topics(*TF)} else bag.topics(*KINDS)
             topics, pairs = _candidates(bag, offered, tree)
     if len(topics) + len(pairs) > 1:
         choices = [f"--topic {t}" for t in topics] + [f"--frames {a},{b}" for a, b in pairs]
@@ -53,13 +51,23 @@ def read_readings(
 
 
 def _candidates(bag: Bag, topics: list[str], tree: Tree) -> tuple[list[str], list[tuple[str, str]]]:
-    """The topics that are no goals, and the measured frames that do not just repeat one."""
-    topics = [topic for topic in topics if not Column.of(topic).has(INTENDED | {"initialpose"})]
+    """The topics that move and are no goals, and the measured frames that do not repeat one."""
+    topics = [topic for topic in topics if not Column.of(topic).has(_GOALS)]
     pairs = tree.measured()
-    if pairs:
-        points = {_row(m)[:3] for t in topics for _, m in islice(bag.messages([t]), _GLANCE)}
-        pairs = [p for p in pairs if points.isdisjoint(row[:3] for row in tree.seen[p[1]])]
-    return topics, pairs
+    if len(topics) + len(pairs) < 2:
+        return topics, pairs
+    seen = {topic: _some_points(bag, topic) for topic in topics}
+    topics = [topic for topic in topics if roams(seen[topic])]
+    points = {point for topic in topics for point in seen[topic]}
+    return topics, [p for p in pairs if points.isdisjoint(row[:3] for row in tree.seen[p[1]])]
+
+
+def _some_points(bag: Bag, topic: str) -> list[tuple[float, ...]]:
+    return [
+        _row(bag.decoded(connection, raw))[:3]
+        for number, (connection, _, raw) in enumerate(bag.raw([topic]))
+        if number < _FIRST or number % _EVERY == 0
+    ]
 
 
 def _row(message: Any) -> tuple[float, ...]:

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,14 @@ import scipy
 
 from armexplore.core.arrays import Array
 from armexplore.errors import BadInput, UnknownName
-from armexplore.records.bags.bag import Bag, stamp_of
+from armexplore.records.bags.bag import TF, Bag, stamp_of
 from armexplore.records.streams.stream import Stream, continuous
 
 MAX_FRAMES = 2000
 _FIRST, _EVERY = 500, 101
 """The tree is surveyed from the first messages, the first of each length, and a sample."""
-_LEAST_SPREAD = 0.005  # m
+_LEAST_SPREAD, _FARTHEST = 0.005, 1e12  # m
+_FEWEST = 5
 
 
 def pose_row(position: Any, turn: Any) -> tuple[float, ...]:
@@ -32,11 +33,17 @@ def pose_stream(rows: "array[float]") -> Stream:
     return stream
 
 
+def roams(rows: Sequence[tuple[float, ...]]) -> bool:
+    """Whether enough positions or poses spread in more than one direction, as a tip's do."""
+    points = np.array([row[:3] for row in rows if all(abs(x) < _FARTHEST for x in row[:3])])
+    return len(points) >= _FEWEST and np.linalg.eigvalsh(np.cov(points.T))[1] > _LEAST_SPREAD**2
+
+
 class Tree:
     """Frames are known by their names, without ROS 1's leading slash."""
 
     def __init__(self, bag: Bag) -> None:
-        self._bag, self._topics = bag, bag.topics("TFMessage", "tfMessage")
+        self._bag, self._topics = bag, bag.topics(*TF)
         self._parents: dict[str, str] = {}
         self._static: set[str] = set()
         self.seen: dict[str, list[tuple[float, ...]]] = defaultdict(list)
@@ -54,17 +61,8 @@ class Tree:
                     raise BadInput(f"it has over {MAX_FRAMES:,} frames, the limit.")
 
     def measured(self) -> list[tuple[str, str]]:
-        """Each parent and child between which the origin moves in more than one direction.
-
-        A joint does not do that, so the frames that only repeat the drawing are left out.
-        """
-        origins = {child: np.array(rows)[:, :3] for child, rows in self.seen.items()}
-        known = {child: xyz[np.isfinite(xyz).all(axis=1)] for child, xyz in origins.items()}
-        return [
-            (self._parents[child], child)
-            for child, xyz in known.items()
-            if len(xyz) > 2 and np.linalg.eigvalsh(np.cov(xyz.T))[1] > _LEAST_SPREAD**2
-        ]
+        """Each parent and child whose origin roams, which that of a drawing's joint does not."""
+        return [(self._parents[child], child) for child, rows in self.seen.items() if roams(rows)]
 
     def poses(self, parent: str, child: str) -> Stream:
         """Of `child` in `parent`, at the times of the link between them that moves most."""

@@ -20,7 +20,7 @@ from armexplore.records.lerobot.conventions import CORRECTED, JOINTS, middles, r
 
 MAX_FRAMES, MAX_FILES, MAX_MOTORS = 2_000_000, 20_000, 32
 _INFO, _MAX_INFO_BYTES = "meta/info.json", 2**20
-_ACTION, _STATE = "action", "observation.state"
+ACTION, STATE = "action", "observation.state"
 _ORDER = ("frame_index", "episode_index")
 
 
@@ -66,14 +66,14 @@ def read_data_set(
     joints = tuple(joints or JOINTS)
     with about(str(folder)):
         info = _read_info(folder / _INFO)
-        places = {key: _places(info, key, joints) for key in (_ACTION, _STATE)}
+        places = {key: _places(info, key, joints) for key in (ACTION, STATE)}
         frames = _read_frames(folder, places)
         if corrected := info.robot_type == CORRECTED:
             angle_unit = "deg"
         if angle_unit:
             scales = [unit_named(angle_unit, is_length=False).size] * len(joints)
         else:
-            scales = list(map(radians_per_unit, joints, frames[_STATE].T))
+            scales = list(map(radians_per_unit, joints, frames[STATE].T))
         episodes, rows = frames["episode_index"], np.lexsort([frames[key] for key in _ORDER])
         if episode is not None and len(rows := rows[episodes[rows] == episode]) == 0:
             raise BadInput(

@@ -4,10 +4,10 @@ import numpy as np
 
 from armexplore.core.arrays import Array
 from armexplore.errors import BadInput
-from armexplore.records.lerobot.data_set import DataSet
+from armexplore.records.lerobot.data_set import ACTION, STATE, DataSet
+from armexplore.records.recording import Recording
 from armexplore.records.tables.columns import Column
-from armexplore.records.tables.roles import ENCODERS, JOINTS, TIP
-from armexplore.records.tables.table import Recording
+from armexplore.records.tables.roles import ENCODERS, JOINTS
 
 MOST_SAMPLES = 3000
 _SAMPLE_RATE = 5
@@ -52,12 +52,7 @@ def _delay(data: DataSet) -> float:
 
 
 def _recording(data: DataSet, actions: Array, states: Array | None = None) -> Recording:
-    values, titles = {JOINTS: actions, TIP: actions[:, :0]}, {JOINTS: "action"}
+    values, columns = {}, {JOINTS: [Column.of(ACTION)]}
     if states is not None:
-        values[ENCODERS], titles[ENCODERS] = states, "state"
-    columns = {
-        role: [Column.of(f"{title}.{joint}_rad") for joint in data.joints]
-        for role, title in titles.items()
-    }
-    sliding = (False,) * len(data.joints)
-    return Recording(data.joints, sliding, actions, None, values, columns | {TIP: []}, {}, [])
+        values[ENCODERS], columns[ENCODERS] = states, [Column.of(STATE)]
+    return Recording(data.joints, (False,) * len(data.joints), actions, values, columns)

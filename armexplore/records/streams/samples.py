@@ -1,13 +1,16 @@
 """The rows that were taken from a log of a motion, and how they were found."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
 from armexplore.core.arrays import Array, Mask
 from armexplore.records.streams.clocks import Clock
 from armexplore.records.streams.stream import Stream
+
+Use = Literal["learn", "score", "drive", "predict"]
+"""What rows are wanted for. To drive, they follow the whole path. To predict, each frame is one."""
 
 
 @dataclass(frozen=True, eq=False)

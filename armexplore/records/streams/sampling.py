@@ -8,7 +8,7 @@ from armexplore.core.arrays import Array, Indices, Mask
 from armexplore.errors import BadInput
 from armexplore.records.streams.clocks import SPARSE, Clock, matched
 from armexplore.records.streams.rests import rests, tolerances, turning_point, typical
-from armexplore.records.streams.samples import Samples
+from armexplore.records.streams.samples import Samples, Use
 from armexplore.records.streams.stream import Stream, is_continuous
 
 MOST_IN_MOTION = 600
@@ -17,6 +17,8 @@ _SPACING = 0.03  # rad
 """Poses nearer than this along the way say much the same."""
 _SETTLED = 0.4, 0.85
 """The part of a rest that is read, when ringing has died down and the clocks matter least."""
+_FEWEST_SCORED = 5
+"""So many poses at rest make a better test of a model than any number in motion."""
 _ONE_CLOCK = np.ones(1)
 
 
@@ -27,14 +29,14 @@ def sampled(
     units: Array | float = 1.0,
     *,
     located: int = 3,
-    whole_path: bool = False,
+    use: Use = "learn",
 ) -> Samples:
     """Samples of joints in about radians, once multiplied by their `units`.
 
     One of the `rates` is near the seconds in a tick of the readings' clock. With None, that is the
-    joints' own clock. The first `located` columns of the readings show the motion. With
-    `whole_path`, the rows also follow the way between the rests closely enough to drive along it.
+    joints' own clock. The first `located` columns of the readings show the motion.
     """
+    whole_path = use == "drive"
     if len(joints) < FEWEST_FRAMES or (len(readings) < FEWEST_FRAMES and not whole_path):
         raise BadInput(
             f"there are {len(joints)} frames with every joint and {len(readings)} with a reading. "
@@ -52,13 +54,14 @@ def sampled(
     if len(readings) >= FEWEST_FRAMES:
         readings = _fresh(readings, scaled, tolerance)
     rows = _at_rests(joints, readings, stops)
-    count = sum(np.isfinite(reading).any() for _, _, reading in rows)
+    read = [angles * units for _, angles, reading in rows if np.isfinite(reading).any()]
+    enough = _FEWEST_SCORED if use == "score" else 3 * joints.values.shape[1] + 3
     if whole_path:
         frames = _spaced(scaled.values, len(joints))
         frames = frames[~_within(joints.times[frames], joints.times[stops])]
         nothing = np.full(readings.values.shape[1], np.nan)
         rows += [(joints.times[frame], joints.values[frame], nothing) for frame in frames]
-    elif count < 3 * joints.values.shape[1] + 3:
+    elif not _has_different(read, enough):
         rows += _in_motion(joints, readings, joints.times[stops], units)
     if not rows:
         raise BadInput("no reading was taken while the joints were logged.")
@@ -67,9 +70,18 @@ def sampled(
     order = times.argsort()
     samples = Samples(
         joints, clock, angles[order], values[order], times[order], moving[order] & (not whole_path),
-        moving[order] & whole_path, int(count),
+        moving[order] & whole_path, len(read),
     )  # fmt: skip
     return samples if whole_path else _with_approaches(samples, tolerance, units)
+
+
+def _has_different(poses: list[Array], count: int) -> bool:
+    """A program that goes round a few poses may rest often, and still show little."""
+    kept: list[Array] = []
+    for pose in poses:
+        if len(kept) < count and all(np.abs(pose - other).max() > _SPACING for other in kept):
+            kept.append(pose)
+    return len(kept) == count
 
 
 def _at_poses(

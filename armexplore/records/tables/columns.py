@@ -100,7 +100,7 @@ def in_known_order(chosen: list[Column], known: Sequence[str]) -> list[Column]:
     return chosen
 
 
-def listing(columns: list[Column]) -> str:
+def listing(columns: Iterable[Column]) -> str:
     titles = [column.title for column in columns if column.title]
     return ", ".join(titles[:_MOST_LISTED]) + (", ..." if len(titles) > _MOST_LISTED else "")
 

@@ -14,7 +14,7 @@ Finder = Callable[[list[Column]], list[Column]]
 _NO_POSITION = {
     *("std", "sd", "sigma", "var", "err", "error", "diff", "residual", "uncertainty"),
     *("vel", "velocity", "speed", "acc", "torque", "effort", "force", "load", "current"),
-    *("temp", "temperature", "voltage", "time", "id"),
+    *("qd", "qdd", "temp", "temperature", "voltage", "time", "id"),
 }
 _MEASURED = {"tip", "measured", "measurement", "meas", "actual", "tracker"}
 INTENDED = {"goal", "target", "nominal", "desired", "cmd", "command", "commanded", "predicted"}
@@ -163,7 +163,7 @@ def _side_by_side(
 
 
 def _may_be_joint(column: Column) -> bool:
-    words = [word for word in column.words if word not in SERVO_UNITS]
+    words = [word for word in column.words if word not in {*SERVO_UNITS, *INTENDED, *_SENSED}]
     lettered = len(words) == 2 and words[0] in _JOINT_LETTERS and words[1].isdecimal()
     named = column.has(_JOINT_WORDS | _ARM_PARTS | _TURNS)
     return (column.is_angle or lettered or named) and not _points([column])

@@ -81,18 +81,18 @@ def _lines(file: TextIO) -> Iterator[str]:
 
 
 def _delimiter(lines: list[str]) -> str:
-    """CleverCSV's verdict on the last of `lines`, which lie below any title.
+    """That of the last of `lines`, which lie below any title. CleverCSV chooses among several.
 
     Spaces also pad cells and part words, so they separate columns only where nothing else can.
     """
-    from clevercsv import Detector
-
     filled = [line for line in lines if line.strip() and not _is_comment(line)]
     if not filled:
         raise BadInput("it is empty.")
     present = set(_DELIMITERS).intersection("".join(filled[-3:]))
-    if not present:
-        return " "
+    if len(present) < 2:
+        return "".join(present) or " "
+    from clevercsv import Detector
+
     sample = ""
     for line in reversed(filled):
         if len(sample) < _SAMPLE_CHARACTERS and present.intersection(line):

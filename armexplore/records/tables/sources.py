@@ -33,12 +33,10 @@ def is_plain_array(part: Any) -> bool:
 def open_sheets(parts: Sequence[Any], stack: ExitStack) -> list[Sheet]:
     """The sheets of all `parts`, whose rows can be read until the `stack` closes."""
     sheets: list[Sheet] = []
-    pair = len(parts) == 2 and all(map(is_plain_array, parts))
-    for index, part in enumerate(parts):
+    for number, part in enumerate(parts, start=1):
         if not isinstance(part, str | PathLike):
-            name = ("the angles", "the tips")[index] if pair else f"table {index + 1}"
-            with about(name):
-                sheets.append(_in_memory(name, part, index if pair else None))
+            with about(name := f"table {number}" if len(parts) > 1 else "the table"):
+                sheets.append(_in_memory(name, part))
         elif Path(part).suffix.lower() in (".xlsx", ".xlsm"):
             file = stack.enter_context(open_bytes(Path(part), MAX_WORKBOOK_BYTES))
             with about(str(part)):
@@ -66,8 +64,7 @@ def _titles(part: Any) -> Iterable[Any] | None:
     return part.dtype.names if isinstance(part, np.ndarray) else getattr(part, "columns", None)
 
 
-def _in_memory(name: str, part: Any, place_in_pair: int | None) -> Sheet:
-    """Of a pair of plain arrays, the first holds the joints and the second the tip."""
+def _in_memory(name: str, part: Any) -> Sheet:
     try:
         if (titles := _titles(part)) is None:
             grid = np.asarray(part)
@@ -77,14 +74,8 @@ def _in_memory(name: str, part: Any, place_in_pair: int | None) -> Sheet:
         raise BadInput("its rows or its columns differ in length.") from error
     if grid.ndim != 2:
         raise BadInput("it is no file, data frame with distinct titles, or 2-D array.")
-    if len(grid) > MAX_ROWS or grid.shape[1] > MAX_COLUMNS:
-        raise BadInput(f"the limits are {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns.")
-    if titles is None:
-        titles = numbers = range(1, grid.shape[1] + 1)
-        if place_in_pair == 0:
-            titles = [f"joint_{n}" for n in numbers]
-        elif place_in_pair == 1:
-            titles = ["xyz"[n - 1] if len(numbers) <= 3 else f"tip_{n}" for n in numbers]
+    _check_size(*grid.shape)
+    titles = range(1, grid.shape[1] + 1) if titles is None else titles
     rows = (Row(n, _texts(row.tolist())) for n, row in enumerate(grid, start=1))
     return Sheet(name, [" ".join(str(title).split()) for title in titles], rows, ",")
 
@@ -111,9 +102,13 @@ def _grid(page: Any) -> Iterator[list[str]]:
     with _workbook_errors():
         page.reset_dimensions()  # which some programs state wrongly
         for number, row in enumerate(page.iter_rows(values_only=True)):
-            if number > MAX_ROWS or len(row) > MAX_COLUMNS:
-                raise BadInput(f"the limits are {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns.")
+            _check_size(number, len(row))
             yield _texts(row)
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if rows > MAX_ROWS or columns > MAX_COLUMNS:
+        raise BadInput(f"the limits are {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns.")
 
 
 @contextmanager

@@ -1,72 +1,35 @@
-"""Tables of joint angles and tips: reading them as people bring them, and writing them."""
+"""Reading tables of joint angles and readings, as people bring them."""
 
-import csv
-import io
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
 from itertools import islice
-from pathlib import Path
-from typing import Any, Literal, Self, TextIO
+from typing import Any, Literal
 from unicodedata import normalize
 
 import numpy as np
 
 from armexplore.core.arrays import Array
 from armexplore.core.inputs import about
-from armexplore.core.spec import MAX_JOINTS
+from armexplore.core.spec import MAX_JOINTS, ArmSpec
 from armexplore.core.units import Unit, unit_named
 from armexplore.errors import BadInput
 from armexplore.measurements.readings import MAX_COORDINATES
-from armexplore.records.files import write_whole
+from armexplore.records.recording import Recording
 from armexplore.records.streams.logged import logged
-from armexplore.records.streams.samples import Samples
+from armexplore.records.streams.samples import Use
 from armexplore.records.streams.times import ticks, time_columns
 from armexplore.records.tables import roles
 from armexplore.records.tables.columns import Column, Name, in_known_order, listing, numbered_alike
 from armexplore.records.tables.numbers import BadCell, Numbers
 from armexplore.records.tables.roles import ENCODERS, JOINTS, TIP, Role
 from armexplore.records.tables.rows import Sheet
-from armexplore.records.tables.sources import is_plain_array, open_sheets, parts_of
+from armexplore.records.tables.sources import open_sheets, parts_of
 
 _ROWS_AT_ONCE = 2048
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 Need = Literal["both", "angles", "tips"]
 _Labels = dict[Column, dict[str, int]]
-
-
-@dataclass(frozen=True, eq=False)
-class Recording:
-    """The numbers in a table, in radians and metres."""
-
-    joints: tuple[str, ...]
-    sliding: tuple[bool, ...]
-    angles: Array
-    """(N, J). For a table of targets, J is 0."""
-    tips: Array | None
-    """(N, D). A missing reading is a row of NaN."""
-    values: Mapping[Role, Array]
-    """(N, its columns), for each role that was read."""
-    columns: Mapping[Role, list[Column]]
-    labels: Mapping[Role, list[str]]
-    """What each number stands for, where a role holds labels."""
-    unread: list[Column]
-    raw: Mapping[int, str] = field(default_factory=dict)
-    """By its place, each joint that is in "µs" or "counts". Its numbers are as written."""
-    samples: Samples | None = None
-    """How the rows were taken from a log of the motion, if they were."""
-
-    def without(self, dropped: Collection[Role]) -> Self:
-        """As if the columns of some roles had not been read."""
-        unread = [*self.unread, *(c for role in dropped for c in self.columns[role])]
-        return replace(
-            self,
-            values={role: v for role, v in self.values.items() if role not in dropped},
-            columns={role: c for role, c in self.columns.items() if role not in dropped},
-            unread=sorted(unread, key=lambda column: column.index),
-        )
 
 
 def read_table(
@@ -78,22 +41,18 @@ def read_table(
     known_sliding: Sequence[bool] | None = None,
     need: Need = "both",
     also: Sequence[Role] = (),
+    use: Use = "learn",
     time: Sequence[Name] | None = None,
     **named: Sequence[Name] | None,
 ) -> Recording:
-    """Read samples (`need="both"`), poses that may have tips ("angles"), or targets ("tips").
-
-    A sample's reading is a tip, or is in some other role of `also`.
+    """Read poses with readings (`need="both"`), poses that may have some ("angles"), or "tips".
 
     `source` is a file, a data frame or an array, or a list of them to join row by row. The roles
     in `also` are read if the table has them. `joints=`, `tip=` and so on name a role's columns,
     and the units are for columns whose titles name none. `known_joints` are an arm's own, which
-    are matched to columns by name, or else in order. Frames of a motion, which
-    may be on the clocks of two tables' `time` columns, are made into samples.
+    are matched to columns by name, or else in order. Frames of a motion, which may be on the
+    clocks of two tables' `time` columns, are sampled for their `use`.
     """
-    parts = parts_of(source)
-    if all(map(is_plain_array, parts)):
-        angle_unit, length_unit = angle_unit or "rad", length_unit or "m"
     all_raw = roles.SERVO_UNITS.get((angle_unit or "").casefold())
     angle_unit = None if all_raw else angle_unit
     given = {
@@ -102,26 +61,24 @@ def read_table(
         if name is not None
     }
     with ExitStack() as stack:
-        sheets = open_sheets(parts, stack)
+        sheets = open_sheets(parts_of(source), stack)
         titles = [(title, s) for s, sheet in enumerate(sheets) for title in sheet.header]
         columns = [Column.of(title, index, s) for index, (title, s) in enumerate(titles)]
-        with about(" and ".join(sheet.name for sheet in sheets)):
+        with about(names := " and ".join(sheet.name for sheet in sheets)):
             chosen = _choose(columns, named, known_joints, need, also)
             moved, seen = chosen[JOINTS], chosen[TIP]
-            if need == "angles" and not (
-                named.get("tip") or length_unit or all(c.unit for c in seen)
-            ):
+            has_unit = named.get("tip") or length_unit or all(c.unit for c in seen)
+            if use == "predict" or (need == "angles" and not has_unit):
                 seen.clear()
             sliding = known_sliding if moved and known_sliding else [c.is_length for c in moved]
             raw = {c: unit for c in moved if (unit := roles.servo_unit(c, all_raw))}
             units = _units(chosen, sliding, given, raw)
         labels: _Labels = {c: {} for role in chosen if role.holds == "labels" for c in chosen[role]}
-        learning = need == "both" or bool(also)
-        clocks = time_columns([c for c in columns if c not in units], time) if learning else []
+        clocks = time_columns([c for c in columns if c not in units], time)
         filled = seen * (need != "angles" and roles.MARKERS not in chosen)
         read, faults = _read(sheets, columns, units, labels, clocks, moved or seen, filled)
-    with about(" and ".join(sheet.name for sheet in sheets)):
-        read, samples = (learning and logged(read, chosen, clocks, raw)) or (read, None)
+    with about(names):
+        read, samples = logged(read, chosen, clocks, raw, use) or (read, None)
     if faults and not samples:
         raise faults[0]
     count = len(next(iter(read.values())))
@@ -129,13 +86,11 @@ def read_table(
         role: np.column_stack([np.empty((count, 0)), *(read[c] for c in group)])
         for role, group in chosen.items()
     }
-    tips = values[TIP]
-    tips[np.isnan(tips).any(axis=1)] = np.nan
+    values[TIP][np.isnan(values[TIP]).any(axis=1)] = np.nan
     return Recording(
         tuple(known_joints if moved and known_joints else [column.name for column in moved]),
         tuple(sliding),
-        values[JOINTS],
-        None if np.isnan(tips).all() else tips,
+        values.pop(JOINTS),
         values,
         chosen,
         {role: [*labels[group[0]]] for role, group in chosen.items() if role.holds == "labels"},
@@ -145,24 +100,12 @@ def read_table(
     )
 
 
-def write_table(to: Path | TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write CSV to a stream, or to a file, whole or not at all. None and NaN are empty cells."""
-    if isinstance(to, Path):
-        text = io.StringIO()
-        write_table(text, header, rows)
-        write_whole(to, text.getvalue().encode())
-    else:
-        writer = csv.writer(to, lineterminator="\n")
-        writer.writerow(map(_cell, header))
-        writer.writerows(map(_cell, row) for row in rows)
-
-
-def _cell(value: object) -> object:
-    """Text that a spreadsheet would run as a formula gets an apostrophe, which keeps it text."""
-    if isinstance(value, str):
-        text = " ".join(value.split()).replace(";", ",")
-        return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
-    return None if value != value else value
+def angles_in(frame: Any, spec: ArmSpec) -> Any:
+    """A data frame's poses by its titles, if they name any unit. Or else it is as an array."""
+    if not any(Column.of(str(title)).unit for title in frame.columns):
+        return frame
+    known: dict[str, Any] = {"known_joints": spec.joints, "known_sliding": spec.sliding}
+    return read_table(frame, need="angles", use="predict", **known).angles
 
 
 def _choose(
