@@ -49,6 +49,15 @@ def replay(
 ) -> Run:
     """Feed a run's folder or log, or any source of `fit`, to a learner. Nothing moves.
 
+    A log brings its own settings, which the `options` of `explore` override. Any other source takes
+    the options of `fit`. Give several tables or arrays as one list. `touches` is a table of poses
+    in which the tip touched the sheet's cross. By default they are those in the run's folder.
+
+    Given a `plant`, drive it along the trajectory instead, learn from what it measures, and
+    compare its tips with the logged ones. The whole trajectory is checked before the first move.
+    One that jumps further than the step box is refused, unless `interpolate` adds steps between.
+    With a `model` of the plant, the trajectory is the URDF's angles, and is corrected.
+    """
     log_path = find_log(source)
     _check_arguments(log_path, plant, model)
     touches = touches_for(log_path if plant is None else None, touches)

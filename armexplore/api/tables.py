@@ -72,7 +72,7 @@ class Columns:
         bags = [Path(part) for part in parts_of(source) if is_bag(part)]
         self._check(need, bags, tables)
         known: dict[str, Any] = {"known_joints": joints, "known_sliding": sliding}
-        of_bag = known | {"topics": self.topic or (), "joints": self.joints}
+        of_bag: dict[str, Any] = known | {"topics": self.topic or (), "joints": self.joints}
         if not tables or (bags and use == "predict"):
             table = read_bag(bags, use, frames=self.frames, **of_bag)
             return table.without(table.columns.keys() - {JOINTS, TIP, *also})

@@ -12,7 +12,7 @@ from armexplore.errors import BadInput, StorageError
 from armexplore.learners.touches import Touched, touched
 from armexplore.records.files import writing
 from armexplore.records.folder import CROSS, LOG
-from armexplore.records.tables.table import write_table
+from armexplore.records.tables.writing import write_table
 from armexplore.sensors.prints import reach_of
 
 _ONE_WAY = np.radians(25)
@@ -34,7 +34,7 @@ def take_touches(session: Session, table: Path | None, columns: Columns) -> None
     if table is None:
         return
     spec, before = session.spec, session.model.accuracy.error
-    angles = columns.read(table, "angles", spec.joints, spec.sliding).angles
+    angles = columns.read(table, "angles", spec.joints, spec.sliding, use="predict").angles
     result = touched(session.model, angles, reach_of(spec.drawing))
     session.model = result.model
     session.notes += _notes(result, before)
