@@ -1,5 +1,6 @@
 """ROS bags end in the same samples as tables."""
 
+import os
 import random
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ import armexplore
 from armexplore.api.tables import Columns
 from armexplore.errors import BadInput
 from armexplore.records.bags import bag
-from armexplore.records.tables.roles import QUATERNION
+from armexplore.records.tables.roles import QUATERNION, TIP
 
 pytest.importorskip("rosbags")
 
@@ -203,6 +204,39 @@ def test_a_split_bag_whose_joints_have_no_names(tmp_path, storage):
     rows = read([ros.write(tmp_path / f"{n}.bag", half) for n, half in enumerate(halves)])
     assert rows.joints == ("joint_1", "joint_2", "joint_3")
     assert_right(replace(rows, joints=tuple(NAMES[:3])))
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_ROUNDS", "200")) // 20))
+def test_whatever_the_messages_hold_the_samples_are_finite_or_refused(tmp_path, seed):
+    rng, ros, messages = random.Random(seed), Messages("mcap"), []
+    rate = rng.choice([0.003, 0.05, 0.5])
+
+    def spoilt(value, *others):
+        return rng.choice(others) if rng.random() < rate else value
+
+    for now, angles, row in ROWS[:250]:
+        angles, row = (
+            [spoilt(x, np.nan, np.inf, 1e300, -1e9, 0.0) for x in part] for part in (angles, row)
+        )
+        names = spoilt(NAMES[:3], [], ["elbow"] * 3, NAMES[:2], ["", "a" * 500, "²"])
+        parent, child = spoilt(("world", "tool"), ("tool", "world"), ("tool", "tool"), ("", ""))
+        stamp = spoilt(now, 0, 1, 2**31 - 1, EPOCH)
+        reading = ros.tf(stamp, parent, child, row) if seed % 2 else ros.pose(stamp, row)
+        messages += [("/q", now, ros.state(stamp, names, angles)), ("/tf", now, reading)]
+    try:
+        rows, refusal = read(ros.write(tmp_path / "run", messages)), ""
+        assert np.isfinite(rows.angles).all()
+        assert not np.isinf(rows.values.get(TIP, 0)).any()
+    except BadInput as error:
+        refusal = str(error)
+    assert "damaged" not in refusal  # as any error of our own would be called
+
+
+def test_too_many_joints_are_refused_at_once(tmp_path):
+    ros = Messages("mcap")
+    state = ros.state(1, [f"j{n}" for n in range(300)], np.zeros(300))
+    with pytest.raises(BadInput, match="over 256 joints"):
+        Columns().read(ros.write(tmp_path / "run", [("/q", 1, state)]), "angles", use="predict")
 
 
 def test_too_many_messages_are_refused_unread(tmp_path, monkeypatch):

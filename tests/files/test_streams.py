@@ -71,6 +71,7 @@ def test_an_occlusion_is_a_missing_reading(hidden):
     joints.iloc[::97, 1] = np.nan
     rows = read_table([joints, tips])
     assert rows.samples.rests == 19
+    assert "no reading are 0.6, 2.6, 14.6, 16.6, 18.6, ... s into" in rows.samples.note()
     assert misses(arm, rows).max() < NOISE
 
 
@@ -151,7 +152,13 @@ def test_logs_that_cannot_be_matched_are_refused():
 
 @pytest.mark.parametrize(
     ("cell", "value"),
-    [("1,5", 1.5), ("1.234,5", 1234.5), ("01:02:03.5", 3723.5), ("1970-01-02T00:00:01Z", 86401)],
+    [
+        ("1,5", 1.5),
+        ("1.234,5", 1234.5),
+        ("０．５", 0.5),
+        ("01:02:03.5", 3723.5),
+        ("1970-01-02T00:00:01Z", 86401),
+    ],
 )
 def test_times_as_text(cell, value):
     assert ticks(cell) == value

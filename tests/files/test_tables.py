@@ -72,6 +72,7 @@ SAVED = {
     "named joints": "shoulder_deg,elbow_deg,x_mm,y_mm\n" + BODY,
     "units row": "j1,j2_deg,x,y\ndeg,-,[mm],mm\n" + BODY,
     "units row of dashes": CLEAN.replace("\n", "\n-,-,-,-\n", 1),
+    "units row with a time": with_spare("t", "1").replace("\n", "\n-,-,-,-,ms\n", 1),
     "units in cells": CLEAN.replace("10,", "10°,").replace("30.125", "30.125 mm"),
     "typographic minus": CLEAN.replace("-", "−"),
     "exponents": CLEAN.replace("1200.25", "1.20025E+03"),

@@ -94,8 +94,11 @@ def _names(message: Any) -> tuple[str, ...]:
 def _by_joint(bag: Bag, topics: list[str]) -> dict[str, Stream]:
     """Each joint's positions (N, 1). Messages are first gathered by their list of names."""
     gathered: dict[tuple[str, ...], array[float]] = defaultdict(lambda: array("d"))
+    seen: frozenset[str] = frozenset()
     for time, message in bag.messages(topics):
         if len(names := _names(message)) == len(message.position):
+            if names not in gathered and len(seen := seen.union(names)) > MAX_NAMES:
+                raise BadInput(f"it has over {MAX_NAMES} joints, the limit.")
             rows = gathered[names]
             rows.append(time)
             rows.extend(message.position.tolist())
@@ -104,8 +107,6 @@ def _by_joint(bag: Bag, topics: list[str]) -> dict[str, Stream]:
         table = np.frombuffer(rows).reshape(-1, 1 + len(names))
         for place, name in enumerate(names, start=1):
             parts[name].append((table[:, 0], table[:, place]))
-        if len(parts) > MAX_NAMES:
-            raise BadInput(f"it has over {MAX_NAMES} joints, the limit.")
     streams = {}
     for name, own in parts.items():
         times, angles = (np.concatenate(part) for part in zip(*own, strict=True))

@@ -9,6 +9,8 @@ from armexplore.core.arrays import Array, Mask
 from armexplore.records.streams.clocks import Clock
 from armexplore.records.streams.stream import Stream
 
+_MOST_LISTED = 5
+
 Use = Literal["learn", "score", "drive", "predict"]
 """What rows are wanted for. To drive, they follow the whole path. To predict, each frame is one."""
 
@@ -57,6 +59,11 @@ class Samples:
         taken = [f"one reading at each of {self.rests:,} rests"] * bool(self.rests)
         taken += [f"{self.moving.sum():,} readings in motion"] * bool(self.moving.any())
         text = f"From {len(self.joints):,} frames of the joints, took {' and '.join(taken)}."
+        blind = self.times[np.isnan(self.readings).all(axis=1) & ~self.passing]
+        if len(blind):
+            when = [f"{time - self.joints.times[0]:.1f}" for time in blind[:_MOST_LISTED]]
+            when += ["..."] * (len(blind) > _MOST_LISTED)
+            text += f" The rests with no reading are {', '.join(when)} s into the joints' log."
         if self.clock is None:
             return text
         rate, then = self.clock.rate, self.times[0]

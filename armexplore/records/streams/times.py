@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from unicodedata import normalize
 
 import numpy as np
 
@@ -44,14 +45,14 @@ def ticks(cell: str) -> float:
     """A number with either decimal mark, or the seconds in a date or a time of day, or else NaN."""
     with suppress(ValueError):
         return float(cell)
-    text = cell.strip().replace("−", "-")
+    text = normalize("NFKC", cell).strip().replace("−", "-")
     if clock := re.search(r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)", text):
         with suppress(ValueError):
             moment = datetime.fromisoformat(text)
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
     with suppress(ValueError):
-        return float(re.sub(r"[.,](?=.*[.,])|[\s'’]|[a-zµ]+$", "", text).replace(",", "."))
+        return float(re.sub(r"[.,](?=.*[.,])|[\s'’]|[a-zμ]+$", "", text).replace(",", "."))
     return math.nan
 
 

@@ -146,9 +146,9 @@ def _names(cells: list[str], delimiter: str) -> list[str]:
 
 
 def _is_units(cells: list[str]) -> bool:
-    """Whether most cells name a unit. A dash stands for none."""
-    units = [find_unit(word) for cell in cells if (word := cell.strip("()[]-– "))]
-    return 2 * sum(unit is not None for unit in units) > len(units) or not units
+    """Whether most cells name a unit, or have a dash for none."""
+    words = [cell.strip("()[]-– ") for cell in cells if cell.strip()]
+    return 2 * sum(not word or find_unit(word) is not None for word in words) > len(words)
 
 
 def _with_unit(title: str, cell: str) -> str:
