@@ -47,6 +47,7 @@ def test_an_arm_that_never_rests_sets_the_clock_by_its_model():
         ("t_ms", lambda t: np.round(t * 1e3)),
         ("time", lambda t: np.round(t * 1e3) + 5000),
         ("%time", lambda t: ((t + EPOCH + 3600) * 1e9).astype(int)),
+        ("stamp.sec", lambda t: np.floor(t + EPOCH + 0.3)),
         ("Frame", lambda t: np.round(t * 100) + 1),
         ("Time (Seconds)", lambda t: t * 1.004),
         ("datetime", lambda t: pd.to_datetime(t + EPOCH, unit="s")),
@@ -81,6 +82,24 @@ def test_a_steady_rhythm_does_not_pass_for_the_same_motion():
     late = {title: column[15000:23000:2] for title, column in joints.items()}
     rows = read_table([late, {title: column[::2] for title, column in tips.items()}])
     assert np.nanmax(misses(arm, rows)) < 2 * NOISE
+
+
+def test_a_tracker_that_often_mistakes_its_marker():
+    arm = Arm(4, 60, seed=3)
+    joints, tips = arm.logs()
+    tips["x_m"] += arm.rng.normal(0, 0.3, 5500) * (arm.rng.random(5500) < 0.1)
+    rows = read_table([joints, tips])
+    assert rows.samples.rests == 27
+    assert misses(arm, rows).max() < NOISE
+
+
+def test_commands_that_jump_are_paired_with_the_rests_that_follow():
+    arm, times = Arm(4, 70, seed=3), np.arange(0, 70, 0.02)
+    goals = arm.poses[((times + 5) // 2).astype(int) + 1]
+    joints = {f"j{n}_rad": q for n, q in enumerate(goals.T)} | {"time": times + EPOCH}
+    rows = read_table([joints, arm.logs()[1]])
+    assert rows.samples.rests >= 32
+    assert misses(arm, rows).max() < NOISE
 
 
 def test_single_shots_find_their_rests():

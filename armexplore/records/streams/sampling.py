@@ -9,7 +9,7 @@ from armexplore.errors import BadInput
 from armexplore.records.streams.clocks import SPARSE, Clock, matched
 from armexplore.records.streams.rests import rests, tolerances, turning_point, typical
 from armexplore.records.streams.samples import Samples, Use
-from armexplore.records.streams.stream import Stream, is_continuous
+from armexplore.records.streams.stream import Stream, despiked, is_continuous
 
 MOST_IN_MOTION = 600
 FEWEST_FRAMES = 10
@@ -20,6 +20,10 @@ _SETTLED = 0.4, 0.85
 _FEWEST_SCORED = 5
 """So many poses at rest make a better test of a model than any number in motion."""
 _ONE_CLOCK = np.ones(1)
+_NO_MATCH = (
+    "the joints and the readings do not show the same motion at any offset between their clocks. "
+    "Check that they are of one run, and the units of their times."
+)
 
 
 def sampled(
@@ -49,7 +53,9 @@ def sampled(
     stops = rests(scaled, tolerance)
     clock = None
     if rates is not None and len(readings) >= FEWEST_FRAMES:
-        clock = _clock(scaled, Stream(readings.times, readings.values[:, :located]), rates, stops)
+        seen = Stream(readings.times, readings.values[:, :located])
+        if (clock := _clock(scaled, seen, rates, stops)) is None:
+            return _at_poses(_goals(joints, stops), readings, rates, units, located)
         readings = Stream(clock(readings.times), readings.values)
     if len(readings) >= FEWEST_FRAMES:
         readings = _fresh(readings, scaled, tolerance)
@@ -97,6 +103,8 @@ def _at_poses(
         seen = Stream.of(np.where(np.isfinite(where).all(axis=1), readings.times, np.nan), where)
         poses = Stream(joints.times, joints.values * units)
         clock = _clock(poses, seen, _ONE_CLOCK if rates is None else rates, np.empty((0, 2), int))
+        if clock is None:
+            raise BadInput(_NO_MATCH)
         seen, readings = (Stream(clock(s.times), s.values) for s in (seen, readings))
         spans = np.column_stack([seen.times] * 2)
         if seen.step < SPARSE and is_continuous(seen.values):
@@ -111,17 +119,20 @@ def _at_poses(
     return Samples(joints, clock, joints.values, values, joints.times, never, never, count)
 
 
-def _clock(joints: Stream, readings: Stream, rates: Array, stops: Indices) -> Clock:
-    clock = matched(joints, readings, rates)
+def _goals(joints: Stream, stops: Indices) -> Stream:
+    """A frame for each pose, of a log of commands that jump and so do not show the motion."""
+    if len(stops) < FEWEST_FRAMES or np.median(stops[1:, 0] - stops[:-1, 1]) > 2:
+        raise BadInput(_NO_MATCH)
+    middles = stops.sum(axis=1) // 2
+    return Stream(joints.times[middles], joints.values[middles])
+
+
+def _clock(joints: Stream, readings: Stream, rates: Array, stops: Indices) -> Clock | None:
+    clock = matched(joints, despiked(readings), rates)
     ends = joints.times[[0, -1]], readings.times[[0, -1]]
     if clock is None and 1.0 in rates and np.abs(ends[0] - ends[1]).max() < 0.02 * np.ptp(ends[0]):
         clock = Clock(0.0, 0.0)  # they start and end together
-    if clock is None:
-        raise BadInput(
-            "the joints and the readings do not show the same motion at any offset between their "
-            "clocks. Check that they are of one run, and the units of their times."
-        )
-    if clock.rate * readings.step < SPARSE or len(stops) == 0:
+    if clock is None or clock.rate * readings.step < SPARSE or len(stops) == 0:
         return clock
     # Single shots were taken at rest, so put as many as possible well inside one.
     shifts = np.linspace(-0.5, 0.5, 101) * clock.rate * readings.step

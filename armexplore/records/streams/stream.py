@@ -79,6 +79,15 @@ def joint_stream(times: Array, angles: Array, units: Array | float = 1.0) -> Str
     return joints
 
 
+def despiked(stream: Stream) -> Stream:
+    """Frames of a motion as the medians of three, without a tracker's lone wild ones."""
+    if not is_continuous(values := stream.values):
+        return stream
+    before, after = values[:-2], values[2:]
+    inner = values[1:-1].clip(np.fmin(before, after), np.fmax(before, after))
+    return Stream(stream.times[1:-1], inner)
+
+
 def is_continuous(values: Array) -> bool:
     """Whether rows (N, ·) are frames of a motion, in small or smooth steps, and not poses."""
     values = values[np.isfinite(values).all(axis=1)]

@@ -28,6 +28,7 @@ _TITLES = (
 )
 """The best first."""
 _USUAL_STEP = 0.01  # s
+_FEWEST_TICKS = 10
 _JITTER = 50
 """Frames may be this many steps out of order."""
 
@@ -61,7 +62,7 @@ def in_seconds(column: Column, times: Array) -> tuple[Array, bool]:
 
     With no unit in the title, it is the power of 1,000 that gives a rate of 1 to 1,000 a second.
     """
-    times = np.where(np.abs(times) < 1e20, times, np.nan)
+    times = _spread(np.where(np.abs(times) < 1e20, times, np.nan))
     steps = np.diff(times[np.isfinite(times)])
     steps = steps[steps != 0]
     if len(steps) == 0 or np.isnan(times).mean() > 0.5:
@@ -77,6 +78,14 @@ def in_seconds(column: Column, times: Array) -> tuple[Array, bool]:
     if (since_1970 := np.log10(abs(np.nanmedian(times)) + 1) - 9) % 3 < 0.5 and since_1970 > 0:
         return times / 1000 ** (since_1970 // 3), True
     return times / 1000 ** max(math.ceil(math.log10(abs(step) * 1.01) / 3), 0), abs(step) < 0.5
+
+
+def _spread(times: Array) -> Array:
+    """Where a clock ticks more slowly than rows are written, they are evenly between its ticks."""
+    ticked = np.flatnonzero(np.diff(times) != 0) + 1
+    if len(ticked) < _FEWEST_TICKS or np.median(np.diff(ticked)) <= 2:
+        return times
+    return np.interp(np.arange(len(times)), ticked, times[ticked], left=np.nan, right=np.nan)
 
 
 def on_one_scale(joints: tuple[Array, bool], readings: tuple[Array, bool]) -> tuple[Array, Array]:
