@@ -190,4 +190,4 @@ if __name__ == "__main__":
     options.add_argument("--seeds", type=int, default=3)
     options.add_argument("--minutes", type=int, nargs="+", default=[10])
     options.add_argument("--cases", nargs="+", default=["mcap:pose", "sqlite3:tf", "bag:point"])
-    measure([clocks, bags], options.parse_args(), ROOT / "docs/logs.md")
+    measure([clocks, bags], options.parse_args(), ROOT / "sims/logs.md")

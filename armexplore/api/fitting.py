@@ -28,6 +28,7 @@ from armexplore.errors import BadInput, NotEnoughData
 from armexplore.interfaces import Observation
 from armexplore.kinematics.urdf.drawing import describe_joints, read_drawing
 from armexplore.learners.model import BaseModel
+from armexplore.records.bags.bag import is_bag
 from armexplore.records.lerobot.data_set import is_data_set
 from armexplore.records.recording import Recording
 from armexplore.records.streams.samples import Samples
@@ -85,6 +86,7 @@ def fit(
         urdf = drawing_for(urdf, tip_link)
     known = _known_arm(urdf, tip_link, earlier)
     name = Path(first).stem if isinstance(first, str | PathLike) else "arm"
+    bare_units = Columns() if any(map(is_bag, parts_of(source))) else columns
 
     def read(sliding: Sequence[bool] | None) -> Run:
         rows, unread = sensor.table(source, columns, known.joints if known else None, sliding)
@@ -116,7 +118,7 @@ def fit(
             if not spec.scales:
                 check_units(spec, readings)
             session.learn_from(observations, watch)
-            if sliding is None and (slides := _slides(rows, columns, session.model)):
+            if sliding is None and (slides := _slides(rows, bare_units, session.model)):
                 return read(slides)
             if rounds and (later := retimed(rows, found.values, session.model)):
                 return learn(at_times_of(logged, later), unread, sliding, min(rounds - 1, 1))

@@ -1,7 +1,7 @@
 """A table of angles and tips, as an arm and its observations."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import accumulate
 from os import PathLike
 from pathlib import Path
@@ -77,12 +77,14 @@ class Columns:
             table = read_bag(bags, use, frames=self.frames, **of_bag)
             return table.without(table.columns.keys() - {JOINTS, TIP, *also})
         named = {k: v for k, v in vars(self).items() if k not in ("episode", "topic", "frames")}
+        named |= known | {"need": need, "also": also, "use": use}
         if bags:
-            tables.append(log := joint_log(bags, **of_bag))
+            log = joint_log(bags, **of_bag)
             named["joints"] = list(log)[1:]
-        table = read_table(
-            tables if bags else source, **named, **known, need=need, also=also, use=use
-        )
+            table = read_table([*tables, log], **named)
+            bare = [Column.of(column.name) for column in table.columns[JOINTS]]
+            return replace(table, columns={**table.columns, JOINTS: bare})
+        table = read_table(source, **named)
         if len(table.angles) == 0:
             raise BadInput("The table has a header but no rows.")
         return table

@@ -1,4 +1,27 @@
-"""The run log: JSON Lines, a header and then one line for each move."""
+"""The run log, `armexplore-log` version 2: JSON Lines in UTF-8, in radians and metres.
+
+The first line is the header:
+
+format, version
+    "armexplore-log" and 2. Version 1, which is read too, has only tips, and no hulls or boxes.
+arm
+    Its name and source, joints, limits, step box, start and rest poses, keep-out zones, its servos'
+    zeros, and its URDF's text and a hull of each mesh if it has them. `measures` is the kind of
+    reading, and `scales` any joint's own unit. An unlimited step is "Infinity".
+kind
+    "explore", "replay" or "fit".
+settings
+    The fields of `armexplore.Settings`, the seed among them.
+
+Each further line is a move, numbered from 1:
+
+    {"move":1,"commanded":[0.0,1.0],"tip":[0.408,0.168]}
+    {"move":2,"commanded":[0.2,1.1],"tip":null,"measured":[0.199,1.102],"why_missing":"hidden"}
+
+`measured` comes from arms with encoders. A pose, or a reading of several points, is in `rows`, with
+null for a hidden point. `placement` is a label. A simulation does not wait for each line to reach
+the disk, because it can repeat its moves exactly.
+"""
 
 import os
 from codecs import BOM_UTF8

@@ -1,4 +1,14 @@
-"""The model file: a NumPy `.npz` of plain arrays and a JSON header. It never holds a pickle."""
+"""The model file, `armexplore-model` version 3: a zip file that `numpy.load` can open.
+
+`header.json` holds `format`, `version`, `arm` as in the log, the learner's `kind`, and the number
+of `moves`. Every other member is a `.npy` array, and never a pickle. `model_layout` says which each
+kind has, and checks their shapes, types and ranges on loading.
+
+A `kinematic` model stores each term by the names of its family, its direction and its signals, in
+the text array `term_names`, so a new flaw does not change the format. Version 1 numbered them, and
+version 2 lacks the `tip_shift` and `tip_root` that touches give. Both are converted on loading,
+with the same predictions, and the file is left as it is.
+"""
 
 import io
 from collections.abc import Mapping

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from logs import NOISE, Arm, write_bag
+from logs import NOISE, Arm, Messages, write_bag
 
 import armexplore
 from armexplore.errors import BadInput
@@ -94,6 +94,19 @@ def test_a_urdf_among_the_tables_is_not_passed_over():
 def test_a_model_reads_a_data_frame_by_its_titles(model):
     assert model.predict(pd.concat(ROWS, axis=1).iloc[:, ::-1]) == pytest.approx(TIPS, abs=1e-3)
     assert model.predict(pd.DataFrame(POSES)) == pytest.approx(TIPS, abs=1e-3)
+
+
+def test_a_bags_rail_is_found_to_slide_whatever_the_unit_of_the_log_beside_it():
+    ros, times = Messages("mcap"), np.arange(0, 40, 0.04)
+    positions = ARM.angles(times) * [0.3, 1, 1]
+    tips = ARM.tool(positions * [0, 1, 1])[0] + positions[:, :1] * [0, 1, 0]
+    states = (
+        ros.state(t + 9, ["rail", "elbow", "wrist"], q)
+        for t, q in zip(times, positions, strict=True)
+    )
+    bag = ros.write(Path("run"), [("/joint_states", 9, state) for state in states])
+    log = dict(zip("xyz", 1000 * ARM.rng.normal(tips, NOISE).T, strict=True)) | {"time": times}
+    assert armexplore.fit(bag, log, length_unit="mm").spec.sliding == (True, False, False)
 
 
 def test_a_short_log_is_scored_at_its_rests(model):
