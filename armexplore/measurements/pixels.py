@@ -22,7 +22,7 @@ from armexplore.measurements.targets import as_points, check_target, normals_of
 
 _LENS, _SCALE, _SCENE = slice(0, 9), slice(9, 10), slice(10, 16)
 """The unknowns: the lens, the print's scale less 1, and the scene's frame in a fixed camera's.
-After them comes the share by which a folded target's faces look too large."""
+After them comes the share by which a folded target looks too large."""
 _OF_SCALE = 0.003
 _OF_FACES = 0.001
 """A marker 30 px wide is found steadily too large or small by some 0.03 px. No number of pictures
@@ -258,12 +258,9 @@ class Pixels(Mounted):
         normals = np.array(self.normals or 0.0) + np.zeros(points.shape)
         normals[:, still:] = normals[:, still:] @ turns
         moves = np.zeros((*points.shape, 6 + len(unknowns) - _LENS.stop))
-        moving = scale * self._moving
-        if self.folded:
-            faces = self._moving.reshape(-1, 4, 3)
-            swelling = (faces - faces.mean(axis=1, keepdims=True)).reshape(-1, 3)
-            moving, moves[:, still:, :, -1] = moving + unknowns[-1] * swelling, swelling @ turns
-        points[:, still:], moves[:, still:, :, :6] = sight.points(moving)
+        if self.folded:  # as a whole, or the gaps between its faces would pass for a ruler again
+            scale, moves[:, still:, :, -1] = scale + unknowns[-1], self._moving @ turns
+        points[:, still:], moves[:, still:, :, :6] = sight.points(scale * self._moving)
         if self._is_known:
             moves[:, :still, :, 6], moves[:, still:, :, 6] = self._still, self._moving @ turns
         if still:
