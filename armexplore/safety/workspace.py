@@ -1,5 +1,6 @@
 """The poses that an arm may take: those that an error figure or a suggestion should count."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -12,6 +13,16 @@ from armexplore.safety.rules import Rules
 _MOST_TRIES = 16
 """For each pose that is asked for."""
 _SPARE = 1.1
+
+
+def at_work(spec: ArmSpec) -> ArmSpec:
+    """An arm that holds a target for its run, as it will be used: without that, and calibrated.
+
+    The target and a drawing's doubt keep an SO-101's tip 130 mm up. Its work is on the table.
+    """
+    if not (spec.drawing and spec.drawing.carried):
+        return spec
+    return replace(spec, drawing=replace(spec.drawing.unladen(), exact=True))
 
 
 def reachable(spec: ArmSpec, poses: Array) -> Mask:

@@ -29,7 +29,7 @@ from armexplore.learners.kinematic.view import Ends
 from armexplore.learners.model import BaseModel
 from armexplore.learners.samples import Samples
 from armexplore.measurements.encoders import sensor_of
-from armexplore.safety.workspace import reachable_poses
+from armexplore.safety.workspace import at_work, reachable_poses
 
 _GROWTH = 2.3
 """The model is refitted each time that the samples have grown by this factor, so the cost per move
@@ -43,7 +43,7 @@ class KinematicLearner:
 
     def __init__(self, spec: ArmSpec, settings: Settings) -> None:
         self._spec, self._settings = spec, settings
-        self._arm, self._region = spec, settings.region_of(spec)
+        self._arm, self._region = at_work(spec), settings.region_of(spec)
         self._samples = Samples(
             len(spec.joints), repeats=bool(spec.measures and spec.measures.repeats)
         )
