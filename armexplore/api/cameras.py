@@ -1,22 +1,30 @@
 """A model's camera, and photographs as a table of pixels."""
 
-import re
+from collections.abc import Container
+from contextlib import ExitStack
+from itertools import islice
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 
 from armexplore.api.models import StrPath, as_model
-from armexplore.core.inputs import open_text
+from armexplore.core.inputs import about
 from armexplore.errors import BadInput
 from armexplore.exports.camera import CalibratedCamera
 from armexplore.learners.model import BaseModel
 from armexplore.measurements.pixels import Pixels
 from armexplore.records.folder import LOG
-from armexplore.records.tables.sources import MAX_BYTES
+from armexplore.records.tables.sources import open_sheets
 from armexplore.run.results import Run
-from armexplore.sensors.photographs import board_named, corners_in, photographs_in
+from armexplore.sensors.photographs import (
+    MAX_PHOTOGRAPHS,
+    SUFFIXES,
+    board_named,
+    corners_in,
+    photographs_in,
+)
 from armexplore.sensors.prints import SHEET
 
 
@@ -40,7 +48,7 @@ def with_photographs_read(parts: list[Any], options: dict[str, Any]) -> list[Any
         return None
     if not (tables := [part for part in parts if part is not folder]):
         raise BadInput(f"{folder} needs a table beside it, with each photograph's joint angles.")
-    files = _in_order(photographs_in(Path(folder)), [Path(p) for p in paths if p is not folder])
+    files = _in_order(photographs_in(Path(folder)), tables)
     printed = board_named(board := board or "sheet")
     (pixels, size), points = corners_in(files, printed), printed.points
     sheet = 4 * len(SHEET) * (board.strip().lower() == "sheet")
@@ -65,12 +73,29 @@ def _holds_photographs(path: Path) -> bool:
     return path.is_dir() and not (path / LOG).exists() and bool(photographs_in(path))
 
 
-def _in_order(files: list[Path], tables: list[Path]) -> list[Path]:
-    """As a text table names them, if it does."""
-    by_name = {file.name.lower(): file for file in files}
-    for table in (path for path in tables if path.suffix.lower() not in (".xlsx", ".xlsm")):
-        with open_text(table, MAX_BYTES) as file:
-            cells = (cell.strip() for cell in re.split(r"""[,;\t\r\n"'/\\]""", file.read().lower()))
-        if named := [by_name[cell] for cell in cells if cell in by_name]:
-            return named
+def _in_order(files: list[Path], tables: list[Any]) -> list[Path]:
+    """As a column of the tables names them, with or without their folder and suffix, if any."""
+    known = {name.casefold(): file for file in files for name in (file.stem, file.name)}
+    with ExitStack() as stack:
+        for sheet in open_sheets(tables, stack):
+            with about(sheet.name):
+                rows = list(islice(sheet.rows, MAX_PHOTOGRAPHS + 1))
+            for cells in zip(*(row.cells for row in rows), strict=True):
+                names = [PureWindowsPath(cell.strip()).name.casefold() for cell in cells]
+                if not _are_photographs(names, known):
+                    continue
+                for row, cell, name in zip(rows, cells, names, strict=True):
+                    if name not in known:
+                        raise BadInput(
+                            f"Row {row.number} of {sheet.name} names the photograph {cell!r}, "
+                            f"which is not in {files[0].parent}."
+                        )
+                return [known[name] for name in names]
     return files
+
+
+def _are_photographs(names: list[str], known: Container[str]) -> bool:
+    """Bare numbers may be anything, so each must be another photograph's."""
+    if any(name.endswith(SUFFIXES) or (name in known and not name.isdigit()) for name in names):
+        return True
+    return len(set(names)) == len(names) and all(name in known for name in names)

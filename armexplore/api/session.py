@@ -63,6 +63,8 @@ class Session(ExitStack):
         if earlier is not None:
             self._earlier = as_model(earlier)
             spec.check_joints_of(self._earlier.spec, "The earlier model")
+            if getattr(self._earlier, "tip_root", None) is not None:
+                self.notes.append("The tip is as drawn again: touches hold only for their own run.")
         else:
             check_locates_tip(spec)
         self._new_learner = partial(_new_learner, spec, settings, parts, self._earlier)

@@ -3,7 +3,7 @@
 import typer
 
 from armexplore.cli.consent import ArmFileArgument, Terminal, Yes
-from armexplore.errors import BadInput
+from armexplore.errors import BadInput, UnsafeMove
 
 
 def park(file: ArmFileArgument, yes: Yes = False) -> None:
@@ -21,7 +21,9 @@ def park(file: ArmFileArgument, yes: Yes = False) -> None:
         )
     Terminal(yes).confirm(before_moving(arm, file))
     with connect(file, tip=lambda: None) as plant:
-        if not plant.rules.clear(plant.pose[None])[0]:  # as after `goto`, with no cube
+        try:
+            plant.rules.way_out(plant.pose)
+        except UnsafeMove:  # there is no room for the cube, as after a low `goto`
             plant.unload()
         with (guard := Guard(plant)).holding_on_error():
             guard.park()

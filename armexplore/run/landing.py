@@ -96,9 +96,10 @@ class Landing:
         jitter = slopes * self.model.noise[: len(slopes)]
         variance = self.model.covariance(way[-1])[2, 2] + jitter @ jitter
         if lowest.min() < (needed := max(_DEVIATIONS * np.sqrt(variance), _LEAST)):
-            held = " Take the printed target out of the gripper." if drawing.carried else ""
+            advice = " `armexplore touch` lowers that doubt." * (self.model.tip_root is None)
+            advice = " Take the printed target out of the gripper." if drawing.carried else advice
             raise UnsafeMove(
                 f"{point.round(6).tolist()} m is too low: the hand would come to "
                 f"{in_mm(lowest.min(), 2)} above the table, and the model's doubt there asks for "
-                f"{in_mm(needed, 2)}. The arm has not moved.{held}"
+                f"{in_mm(needed, 2)}. The arm has not moved.{advice}"
             )

@@ -16,7 +16,7 @@ from armexplore.config import connect
 from armexplore.config.checking import check_arm
 from armexplore.kinematics.chain import transforms
 from armexplore.measurements.mounted import carried, inverse
-from armexplore.plants.emulators.line import EmulatedWire
+from armexplore.plants.emulators.line import EmulatedWire, Line
 from armexplore.sensors.emulated import looking
 from armexplore.sensors.prints import FINGERTIP
 
@@ -71,7 +71,7 @@ def test_the_files_give_opencv_and_ros_the_camera_as_it_ended(filmed):
     assert armexplore.camera_of(out).on_table(pixels[:2]) == pytest.approx(points[:2], abs=0.0005)
 
 
-def test_goto_brings_the_fingers_close_to_the_table_and_no_closer(filmed):
+def test_goto_brings_the_fingers_close_to_the_table_and_park_lifts_them(filmed):
     studio, out, _ = filmed
     model, plant = armexplore.load_model(out), studio.open()
     studio.take_cube_out()
@@ -80,6 +80,22 @@ def test_goto_brings_the_fingers_close_to_the_table_and_no_closer(filmed):
     heights = studio.watch_heights()
     armexplore.goto(plant, model, [0, 0.03, FINGERTIP + 0.007])
     assert 0.003 < min(heights) <= studio.lowest() < 0.011
+
+    plant.close()
+    text, rest = studio.file.read_text(), dict(zip(LOW, (0, -50, 40, 60, 0), strict=True))
+    for name, angle in rest.items():
+        text = text.replace(f'"{name}"\n', f'"{name}"\nrest_deg = {angle}\n')
+    (parked := studio.file.with_name("parked.toml")).write_text(text)
+    studio.servos.line = Line(studio.servos.line.device)
+    assert "at rest" in CliRunner().invoke(app, ["park", str(parked)]).stdout
+    assert min(heights) > 0.003
+    assert studio.lowest() > 0.05
+    assert not any(motor.torque for motor in studio.servos.motors)
+
+
+def test_the_error_figure_counts_the_poses_near_the_table(filmed):
+    model = armexplore.load_model(filmed[1])
+    assert np.mean(model.predict(model.summary.poses)[:, 2] < 0.07) > 0.1
 
 
 def test_a_wrist_camera_that_sees_nothing_finds_the_sheet_and_keeps_it_in_view():

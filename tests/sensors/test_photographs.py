@@ -1,15 +1,18 @@
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
 
 import armexplore
+from armexplore.api.cameras import _in_order
 from armexplore.errors import BadInput, SensorError
 from armexplore.kinematics.urdf.drawing import nominal_chain, read_drawing
 from armexplore.measurements.measurement import Tool
 from armexplore.measurements.mounted import carried, inverse
 from armexplore.measurements.stillness import stances, unturned
 from armexplore.plants import so101
-from armexplore.sensors.emulated import lens_of, looking
+from armexplore.sensors.emulated import EmulatedCamera, Stage, lens_of, looking
 from armexplore.sensors.photographs import board_named
 from armexplore.sensors.prints import CUBE, normals_of, points_of
 
@@ -54,6 +57,43 @@ def test_photographs_are_fitted_in_the_order_that_the_table_names_them(board, tm
     model = armexplore.fit(table, tmp_path / "photos", urdf=so101.URDF, board=board).model
     assert model.predict(angles) == pytest.approx(carried(VIEW, links[:, :3, 3]), abs=0.006)
     assert len(model.rejected) < 6, "about half of the chessboards are seen the other way round"
+
+
+@pytest.mark.parametrize("on_wrist", [False, True])
+def test_photographs_of_the_sheet_give_the_tip_in_its_frame(on_wrist, tmp_path):
+    stage, chain = Stage.usual(on_wrist=on_wrist), nominal_chain(DRAWING)
+    middle = [0, -0.3, 0.2, 1.3 if on_wrist else 0.7, 0]
+    angles = middle + np.random.default_rng(0).uniform(-1, 1, (20, 5)) * [0.4, 0.3, 0.3, 0.3, 1.5]
+    links = Tool.ending(chain, angles + np.array([0, 0.03, -0.03, 0.02, 0])).frames()
+    camera = EmulatedCamera(stage, [], iter(links[:, None]).__next__)
+    for number in range(len(links)):
+        cv2.imwrite(str(tmp_path / f"IMG_{number}.jpg"), camera.capture())
+    table = {f"{joint}_rad": column for joint, column in zip(DRAWING.joints, angles.T, strict=True)}
+    model = armexplore.fit(table, tmp_path, urdf=so101.URDF).model
+    assert model.sensor.on_wrist == on_wrist
+    tips = carried(inverse(stage.sheet), links[:, :3, 3])
+    assert model.predict(angles) == pytest.approx(tips, abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("cells", "order"),
+    [
+        (["C:\\shots\\10.JPG", " 2.jpg", "x/1.jpg"], [10, 2, 1]),
+        ([2, 10, 1], [2, 10, 1]),
+        ([1, 1, 2], [1, 2, 10]),
+        ([2, 1, 3], [1, 2, 10]),
+    ],
+)
+def test_any_table_may_name_the_photographs_and_other_numbers_do_not(cells, order):
+    files = [Path(f"{number}.jpg") for number in (1, 2, 10)]
+    table = {"pan_deg": [0.5, 3, 7], "shot": cells}
+    assert [int(file.stem) for file in _in_order(files, [table])] == order
+
+
+@pytest.mark.parametrize("cells", [["b", "c"], ["b.jpg", "c.jpg"]])
+def test_a_photograph_that_is_named_and_absent_is_refused(cells):
+    with pytest.raises(BadInput, match=f"Row 2 .* '{cells[1]}', which is not in"):
+        _in_order([Path("a.jpg"), Path("b.jpg")], [{"pan_deg": [1, 2], "shot": cells}])
 
 
 def test_a_chessboard_seen_the_other_way_round_is_put_right():
