@@ -57,9 +57,8 @@ def _draw_sheet(page: Axes) -> None:
     for axis, (x, y) in {"x": (0.014, 0.0), "y": (0.0, 0.014)}.items():
         page.plot([-x, x], [-y, y], color="black", linewidth=0.5)
         page.text(1.25 * x, 1.25 * y, axis, ha="center", va="center", color="0.4")
-    _write(
-        page, "armexplore: the sheet. Tape it down flat and whole. The cross is the origin.", 0.037
-    )
+    text = "Tape it down flat and whole. The cross is the origin, and the place to touch."
+    _write(page, f"armexplore: the sheet. {text}", 0.037)
     _draw_scale_bar(page, -0.033)
 
 

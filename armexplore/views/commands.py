@@ -10,6 +10,7 @@ from armexplore.core.arrays import Array
 from armexplore.core.settings import FAR, MAX_MOVES, Settings
 from armexplore.learners.kinematic.model import KinematicModel
 from armexplore.learners.scaled import ScaledModel
+from armexplore.learners.touches import on_sheet
 from armexplore.records.folder import EARLIER_MODEL, LOG, MODEL
 from armexplore.run.catalog import CRITERIA, PLANNERS, is_urdf
 from armexplore.run.results import Run
@@ -47,6 +48,9 @@ def next_commands(run: Run, usable: bool) -> Rows:
             ),
             ("Find the pose for a tip", f"armexplore inverse {folder} {tip} {units}"),
         ]
+    sheet = on_sheet(run.model) if usable and run.spec.source else None
+    if sheet and sheet.tip_root is None and sheet.measurement.sees_shafts:
+        commands.append(("Find the real fingertip", f"armexplore touch {folder}"))
     if moves := _readings_to_resume_to(run, usable):
         commands.append(("Take more readings", f"armexplore run --resume {folder} --moves {moves}"))
     elif not usable and (longer := _explore_longer(run, run.folder)):
