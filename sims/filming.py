@@ -22,8 +22,9 @@ from armexplore.measurements.mounted import carried, inverse
 from armexplore.plants.analytic import planar_tips
 from armexplore.plants.emulators.arm import EmulatedArm
 from armexplore.plants.emulators.line import EmulatedWire, Line
+from armexplore.sensors.alignment import sides_of
 from armexplore.sensors.emulated import EmulatedCamera, Stage, lens_of, looking
-from armexplore.sensors.markers import Sighting, pattern, sides_of
+from armexplore.sensors.markers import Sighting, pattern
 from armexplore.sensors.prints import CELLS, CUBE, CUBE_CENTRE, CUBE_EDGE, FINGERTIP, MARKER, SHEET
 from armexplore.sensors.webcam import FrameSource
 

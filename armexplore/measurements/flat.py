@@ -11,6 +11,7 @@ import numpy as np
 
 from armexplore.core.arrays import Array, Indices, thinned
 from armexplore.kinematics.chain import transforms
+from armexplore.measurements.lens import USUAL_FOCAL
 from armexplore.measurements.measurement import Linearised, Tool
 from armexplore.measurements.mounted import typical_points
 from armexplore.measurements.pixels import Pixels, twist_of
@@ -21,7 +22,6 @@ _UNMEASURED, _MEASURED = 0.1, 0.001
 """The doubt of the target's height, m."""
 _CORNER_NOISE = 0.1  # px
 _PICTURES, _STEPS = 8, 25
-_USUAL_FOCAL = np.log(0.8)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +79,7 @@ class FlatPixels(Pixels):
     def guessed(self, readings: Array) -> tuple[Array, float]:
         """The unknowns that the pictures give with no arm, and their RMS miss, px."""
         priors = self.unknowns(1.0)
-        unknowns = _USUAL_FOCAL * np.eye(len(priors))[0]
+        unknowns = USUAL_FOCAL * np.eye(len(priors))[0]
         rays = self.lens(unknowns).rays(still := typical_points(self._parted(readings)[0]))
         unknowns[-7:-1] = twist_of(resected(self._still, rays[None])[0])
         few = readings[thinned(len(readings), _PICTURES)]

@@ -15,6 +15,8 @@ from armexplore.core.arrays import Array, Mask
 PRIORS = np.array([0.7, 0.003, 0.03, 0.03, 0.3, 0.2, 0.001, 0.001, 0.1])
 """Of log(fx / width), log(fy / fx), the centre's offset in widths, and k₁, k₂, p₁, p₂ and k₃."""
 
+USUAL_FOCAL = np.log(0.8)
+
 _WIDEST = 4.0
 """The tangent of the angle from the axis beyond which no such lens sees, 76°."""
 _RADII = np.linspace(0, _WIDEST, 2001)
@@ -25,6 +27,11 @@ class Lens(NamedTuple):
     """The picture's width and height."""
     unknowns: Array
     """As in `PRIORS`."""
+
+    @classmethod
+    def usual(cls, size: tuple[int, int]) -> "Lens":
+        """A first guess: 64° across, with no distortion."""
+        return cls(size, USUAL_FOCAL * np.eye(len(PRIORS))[0])
 
     @property
     def focal(self) -> Array:

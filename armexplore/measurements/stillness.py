@@ -57,7 +57,7 @@ def unturned(points: Array, pictures: Array, size: tuple[int, int], links: Array
     symmetric = np.allclose(points + points[::-1], 2 * points.mean(axis=0), atol=1e-6)
     if not symmetric or len(whole) < 3:
         return pictures
-    rays = Lens(size, np.log(0.8) * np.eye(9)[0]).rays(pictures[whole])
+    rays = Lens.usual(size).rays(pictures[whole])
     peers = thinned(len(whole), _PEERS)
 
     def angles(frames: Array, others: Array) -> Array:

@@ -19,6 +19,7 @@ from armexplore.errors import UnsafeMove
 from armexplore.interfaces import Allowed, Choice, Learner, Observation, Planner, Score
 from armexplore.kinematics.urdf.drawing import nominal_chain
 from armexplore.learners.kinematic.model import KinematicModel
+from armexplore.measurements.measurement import Tool
 from armexplore.measurements.pixels import Pixels
 from armexplore.planners.greedy import Greedy
 from armexplore.safety.workspace import reachable_poses
@@ -87,7 +88,7 @@ class Visibility:
         limits = self._spec.limits
         outward = (((poses - limits.centre) / limits.span.clip(min=1e-9)) ** 2).mean(axis=1)
         if self._camera.on_wrist and self._chain:
-            outward += (1 + self._chain.sweep(self._chain.drive @ poses.T)[-1, 2, 2]) / 8
+            outward += (1 + Tool.ending(self._chain, poses).axes[2, 2]) / 8
         return _UNTRIED - outward * all(o.tip is None for o in self.done) * 2
 
     def _shares(self, seen: Mask) -> Array:
@@ -99,9 +100,9 @@ class Visibility:
         """Coordinates (N, ·) in which poses a unit apart are seen differently."""
         if self._chain is None:
             return poses * 2 / _TURN
-        tool = self._chain.sweep(self._chain.drive @ poses.T)[-1]
+        tool = Tool.ending(self._chain, poses)
         reach = np.linalg.norm(self._chain.frames[1:, :3, 3], axis=1).sum()
-        return np.vstack([*tool[:3] / (np.sqrt(2) * _TURN), tool[3] / (_SHIFT * reach)]).T
+        return np.vstack([*tool.axes / (np.sqrt(2) * _TURN), tool.origin / (_SHIFT * reach)]).T
 
 
 def _kernel(first: Array, second: Array) -> Array:

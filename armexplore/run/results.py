@@ -20,7 +20,7 @@ from armexplore.records.log import Kind
 from armexplore.run.misses import Errors, Readings, own_misses
 from armexplore.run.mounts import drawn_tool, with_ends_fitted
 from armexplore.run.validation import Validation, Validator
-from armexplore.safety.workspace import reachable_poses
+from armexplore.safety.workspace import at_work, reachable_poses
 
 _MOST_COMPARED = 300
 _POSES_IN_SPACE = 512
@@ -29,7 +29,7 @@ _POSES_IN_SPACE = 512
 def scored_poses(spec: ArmSpec, region: Box) -> Array:
     """The poses over which an error is averaged: the region's, as far as the arm may take them."""
     poses = region.test_poses()
-    free = reachable_poses(spec, region, len(poses))
+    free = reachable_poses(at_work(spec), region, len(poses))
     return poses if np.array_equal(free, region.spread(len(poses))) else free
 
 

@@ -48,7 +48,7 @@ _SETTLED = 0.05  # cells
 
 def aligned(grey: Picture, corners: Array, patterns: Array) -> Array:
     """Rough `corners` (B, 4, 2) of `patterns` (B, 6, 6), refined. NaN where they do not fit."""
-    count, sides = len(corners), np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2)
+    count, sides = len(corners), sides_of(corners)
     shape = np.concatenate([corners, np.zeros((count, 2, 2))], axis=1)  # and then the two bows
     blurs = np.clip(CELLS / sides[:, [1, 0]], 0.15, 0.35)  # a pixel, across and down
     holds = np.full((count, 19), 1e-6)
@@ -78,6 +78,11 @@ def aligned(grey: Picture, corners: Array, patterns: Array) -> Array:
     moved = np.abs(step[:, :8]).max(axis=1) * CELLS / sides.mean(axis=1)
     fits = (worst < _WORST_MISFIT) & (blurs.max(axis=1) < _WORST_BLUR) & (moved < _SETTLED)
     return np.where(fits[:, None, None], shape[:, :4], np.nan)
+
+
+def sides_of(corners: Array) -> Array:
+    """The lengths (..., 4) of the sides of quadrilaterals (..., 4, 2)."""
+    return np.asarray(np.linalg.norm(corners - np.roll(corners, 1, axis=-2), axis=-1))
 
 
 def _sampled(picture: np.ndarray, shape: Array) -> Array:

@@ -85,9 +85,9 @@ class EmulatedCamera(FrameSource):
         solids = [carried(view @ frames[part.body], part.points) for part in self._parts]
         cube = view @ frames[-1] @ stage.seat
         distance = 0 if stage.on_wrist else np.linalg.norm(carried(cube, CUBE[5].mean(axis=0)))
-        self._paint(canvas, [s for s in solids if np.linalg.norm(s.mean(0)) >= distance], _LINK)
+        self._paint_links(canvas, [s for s in solids if np.linalg.norm(s.mean(0)) >= distance])
         self._paint_print(canvas, {} if stage.on_wrist else stage.target, cube)
-        self._paint(canvas, [s for s in solids if np.linalg.norm(s.mean(0)) < distance], _LINK)
+        self._paint_links(canvas, [s for s in solids if np.linalg.norm(s.mean(0)) < distance])
         sharp = cv2.resize(canvas, stage.lens.size, interpolation=cv2.INTER_AREA)
         grain = self._grain[self._rng.integers(len(sharp)) :][: len(sharp)]
         return (cv2.GaussianBlur(sharp, (0, 0), _BLUR) + grain).astype(np.uint8)
@@ -105,9 +105,9 @@ class EmulatedCamera(FrameSource):
             self._fill(canvas, np.array(papers), _PAPER)
             self._fill(canvas, np.concatenate(inks), _INK)
 
-    def _paint(self, canvas: Picture, solids: Sequence[Array], shade: int) -> None:
+    def _paint_links(self, canvas: Picture, solids: Sequence[Array]) -> None:
         for points in solids:
-            self._fill(canvas, points[None], shade)
+            self._fill(canvas, points[None], _LINK)
 
     def _fill(self, canvas: Picture, shapes: Array, shade: int) -> None:
         """The hulls of some shapes (S, V, 3) in the camera's frame."""

@@ -17,8 +17,8 @@ from armexplore.measurements.measurement import Tool
 from armexplore.measurements.mounted import carried, inverse
 from armexplore.measurements.resection import resected
 from armexplore.safety.workspace import reachable_poses
+from armexplore.sensors.alignment import sides_of
 from armexplore.sensors.camera import WORST_FIT, Camera
-from armexplore.sensors.markers import sides_of
 from armexplore.sensors.pictures import in_grey, opencv
 from armexplore.sensors.prints import CUBE, CUBE_CENTRE, SHEET, points_of
 
@@ -84,10 +84,8 @@ def _cube(camera: Camera, spec: ArmSpec) -> Finding:
         return False, _NOT_FLAT
     if shows := bool(spec.drawing and camera.sighting.markers.keys() & CUBE.keys()):
         assert spec.drawing
-        chain = nominal_chain(spec.drawing)
         poses = np.vstack([spec.start, reachable_poses(spec, spec.limits, 128)])
-        tips = chain.sweep(chain.drive @ poses.T)[-1]
-        now, *ever = Tool(tips[3], tips[:3], poses.T).frames()
+        now, *ever = Tool.ending(nominal_chain(spec.drawing), poses).frames()
         cube = resected(points_of(CUBE), lens.rays(camera.sighting.pixels(CUBE))[None])[0]
         places = carried(cube @ inverse(now) @ np.array(ever), CUBE_CENTRE)
     else:
@@ -106,7 +104,7 @@ def _cube(camera: Camera, spec: ArmSpec) -> Finding:
 def _rough_camera(camera: Camera) -> tuple[Lens, Array, float]:
     """Its lens and the sheet's frame (4, 4) in its own, from the sheet alone, and the RMS miss."""
     cv2, size, pixels = opencv(), camera.measures.size, camera.sighting.pixels(SHEET)
-    seen, usual = np.isfinite(pixels[:, 0]), Lens(size, np.log(0.8) * np.eye(9)[0])
+    seen, usual = np.isfinite(pixels[:, 0]), Lens.usual(size)
     flags = cv2.CALIB_USE_INTRINSIC_GUESS | cv2.CALIB_FIX_PRINCIPAL_POINT | cv2.CALIB_FIX_K3
     flags |= cv2.CALIB_FIX_ASPECT_RATIO | cv2.CALIB_ZERO_TANGENT_DIST | cv2.CALIB_FIX_K2
     points = ([part[seen].astype(np.float32)] for part in (points_of(SHEET), pixels))

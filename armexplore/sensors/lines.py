@@ -7,9 +7,9 @@ from unicodedata import normalize
 import numpy as np
 
 from armexplore.core.arrays import Array
+from armexplore.core.units import unit_named
 
 LengthUnit: TypeAlias = Literal["mm", "cm", "m", "in"]
-METRES: dict[LengthUnit, float] = {"mm": 0.001, "cm": 0.01, "m": 1.0, "in": 0.0254}
 
 _PLAIN = str.maketrans('−"', "- ")
 _BRACKETED = re.compile(r"^[(\[] ?(.*?) ?[)\]]$")
@@ -38,4 +38,4 @@ def parse_tip(line: str, coordinates: int, unit: LengthUnit) -> Array:
         )
     if not np.isfinite(numbers).all():
         raise ValueError(f"the tip was {numbers.tolist()}")
-    return numbers * METRES[unit]
+    return numbers * unit_named(unit, is_length=True).size

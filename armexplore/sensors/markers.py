@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from armexplore.core.arrays import Array
-from armexplore.sensors.alignment import aligned
+from armexplore.sensors.alignment import aligned, sides_of
 from armexplore.sensors.pictures import Picture, in_grey, opencv
 from armexplore.sensors.prints import CELLS
 
@@ -64,11 +64,6 @@ def find_markers(picture: Picture, wanted: Container[int]) -> Sighting:
         grey, shrink = cv2.pyrDown(grey), 2 * shrink
     clear = {id: corners for id, corners in markers.items() if np.isfinite(corners).all()}
     return Sighting(clear, doubled, len(markers) - len(clear))
-
-
-def sides_of(corners: Array) -> Array:
-    """The lengths (..., 4) of the sides of quadrilaterals (..., 4, 2)."""
-    return np.asarray(np.linalg.norm(corners - np.roll(corners, 1, axis=-2), axis=-1))
 
 
 @cache

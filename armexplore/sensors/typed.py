@@ -6,9 +6,10 @@ import sys
 import numpy as np
 
 from armexplore.core.arrays import Array
+from armexplore.core.units import unit_named
 from armexplore.errors import SensorError
 from armexplore.interfaces import Done, Missing, TipSensor
-from armexplore.sensors.lines import METRES, LengthUnit, parse_tip
+from armexplore.sensors.lines import LengthUnit, parse_tip
 
 _SKIP = ("s", "skip")
 _DONE = ("d", "done")
@@ -50,7 +51,7 @@ class TypedSensor(TipSensor):
             return None
 
     def _question(self, tip: Array | None) -> str:
-        unit, size = str(self._unit), METRES[self._unit]
+        unit, size = str(self._unit), unit_named(self._unit, is_length=True).size
         if tip is None:
             return (
                 f"Tip as {' '.join('xyz'[: self._coordinates])} in {unit}, or s to skip, or done: "

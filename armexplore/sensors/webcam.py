@@ -18,7 +18,7 @@ _OPENINGS, _PAUSE = 8, 1.0
 
 
 class FrameSource(Protocol):
-    """Where a `CameraSensor` gets its pictures."""
+    """Where a `Camera` gets its pictures."""
 
     @abstractmethod
     def capture(self) -> Picture:
