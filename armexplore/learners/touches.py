@@ -12,8 +12,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.special import logsumexp, softmax
 
 from armexplore.core.arrays import Array, Mask
 from armexplore.core.units import in_mm
@@ -167,21 +165,21 @@ class _Touches:
         used, odds = np.ones(len(self.misses), bool), np.log(_WILD / (1 - _WILD) / _WILD_WITHIN**3)
         while used.sum() >= FEWEST:
             trials = (used & ~np.eye(len(used), dtype=bool))[used]
-            evidence = [logsumexp(self[kept]._log_evidence()) + odds for kept in trials]
-            if max(evidence) < logsumexp(self[used]._log_evidence()):
+            evidence = [self[kept]._log_evidence() + odds for kept in trials]
+            if max(evidence) < self[used]._log_evidence():
                 break
             used = trials[np.argmax(evidence)]
         return used
 
     def hand(self) -> float:
         """The posterior RMS of the hand's error along an axis."""
-        return float(np.sqrt(softmax(self._log_evidence()) @ _LEVELS**2))
+        return float(np.sqrt(np.exp(self._log_joint() - self._log_evidence()) @ _LEVELS**2))
 
     def posterior(self) -> tuple[Array, Array]:
         """The unknowns' mean (U,), and their covariance's root (U, U)."""
         lower = np.linalg.cholesky(self._noise(np.array(self.hand())))
-        design = solve_triangular(lower, np.concatenate(self.design), lower=True)
-        misses = solve_triangular(lower, self.misses.ravel(), lower=True)
+        design = np.linalg.solve(lower, np.concatenate(self.design))
+        misses = np.linalg.solve(lower, self.misses.ravel())
         root = np.linalg.inv(np.linalg.cholesky(np.eye(design.shape[1]) + design.T @ design)).T
         return root @ (misses @ design @ root), root
 
@@ -194,8 +192,12 @@ class _Touches:
         hand = np.multiply.outer(levels**2, np.kron(shared, np.eye(3)))
         return np.asarray(hand + np.kron(shared, np.ones((3, 3))) * (slack @ slack.T))
 
-    def _log_evidence(self) -> Array:
-        """With the prior, at each of the hand's `_LEVELS`."""
+    def _log_evidence(self) -> float:
+        """But for a constant."""
+        return float(np.logaddexp.reduce(self._log_joint()))
+
+    def _log_joint(self) -> Array:
+        """Of the misses and each of the hand's `_LEVELS`."""
         design, misses = np.concatenate(self.design), self.misses.ravel()
         covariances = design @ design.T + self._noise(_LEVELS)
         squares = np.linalg.solve(covariances, misses) @ misses
