@@ -41,7 +41,7 @@ def prior_model(spec: ArmSpec, poses: Array) -> KinematicModel:
     start = from_drawing(chain, statics, spec.limits, data)
     start = restarted(replace(start, noise=start.noise.near(_NOISE)), data)
     start = with_terms(start, improved(start, data, FINAL).chosen)
-    deviations = (start.sizes.deviations() * Units.of(start.forward, data).weights)[start.chosen]
+    deviations = (start.sizes.deviations * Units.of(start.forward, data).weights)[start.chosen]
     return KinematicModel(
         spec,
         0,

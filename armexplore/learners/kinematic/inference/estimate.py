@@ -25,6 +25,7 @@ from armexplore.learners.kinematic.inference.data import Data
 from armexplore.learners.kinematic.inference.likelihood import Linearisation, NormalEquations
 from armexplore.learners.kinematic.inference.posterior import Posterior
 from armexplore.learners.kinematic.inference.priors import Origin, Prior, Units, noise_units
+from armexplore.learners.kinematic.inference.small_matrices import covariances_of
 from armexplore.learners.kinematic.inference.variances import Variances
 from armexplore.learners.kinematic.terms import Role, Space
 
@@ -83,7 +84,7 @@ class Estimate:
     def noise_levels(self, data: Data) -> Array:
         """The standard deviation in each motor, then in each coordinate of a reading."""
         units = noise_units(self.forward, data)
-        return np.maximum(self.noise.deviations(), _QUIETEST) * units
+        return np.maximum(self.noise.deviations, _QUIETEST) * units
 
     def inliers_of(self, data: Data) -> Array:
         """(N,)"""
@@ -123,7 +124,7 @@ def workspace(chain: Chain, limits: Box, coordinates: int) -> Box:
 def improved(estimate: Estimate, data: Data, effort: Effort) -> Estimate:
     """One Gauss–Newton step, and one update of everything that it takes as given."""
     units, prior = Units.of(estimate.forward, data), estimate.prior
-    deviations = estimate.sizes.deviations() * units.weights
+    deviations = estimate.sizes.deviations * units.weights
     chosen = _relevant(estimate, data, effort)
     estimate = with_terms(_relinearised(estimate, units.weights), chosen)
     forward, blocks = estimate.forward, _Blocks(estimate, data)
@@ -134,11 +135,11 @@ def improved(estimate: Estimate, data: Data, effort: Effort) -> Estimate:
     equations, inherited = equations.about(mean - forward.applied), prior.inherited[chosen]
     derivatives = Posterior(equations, deviations[chosen], inherited).derivatives()
     sizes = estimate.sizes.improved(chosen, *derivatives)
-    deviations = (sizes.deviations() * units.weights)[chosen]
+    deviations = (sizes.deviations * units.weights)[chosen]
     posterior = Posterior(equations, deviations, inherited)
     weights = mean + posterior.mean
 
-    review = _reviewed(blocks, weights - forward.applied, posterior.root, inliers)
+    review = _reviewed(blocks, weights - forward.applied, posterior, inliers)
     judged = np.full(len(data.path), np.nan)
     judged[data.moves] = review.inliers
     return Estimate(
@@ -146,7 +147,7 @@ def improved(estimate: Estimate, data: Data, effort: Effort) -> Estimate:
         replace(forward, weights=weights),
         chosen,
         sizes,
-        estimate.noise.improved(slice(None), review.slope, review.curvature),
+        estimate.noise.improved(np.arange(len(review.slope)), review.slope, review.curvature),
         review.information / len(data) * units.directions**2,
         judged,
         Solved(equations, mean, deviations, posterior),
@@ -169,7 +170,7 @@ def with_terms(estimate: Estimate, chosen: Indices) -> Estimate:
 def _relevant(estimate: Estimate, data: Data, effort: Effort) -> Indices:
     """The terms that are worth their place: whose prior variance the samples could narrow."""
     terms, prior = all_terms(estimate.forward.layout), estimate.prior
-    relevance = len(data) * estimate.information[terms.direction] * estimate.sizes.deviations() ** 2
+    relevance = len(data) * estimate.information[terms.direction] * estimate.sizes.deviations ** 2
     relevance *= prior.awake
     relevance[terms.of(Role.MOUNT, Role.GEOMETRY) & ~terms.linear & (relevance >= _RELEVANT)] = (
         np.inf
@@ -228,15 +229,12 @@ class _Review(NamedTuple):
     """The residuals' share of −2 log evidence."""
 
 
-def _reviewed(blocks: _Blocks, change: Array, root: Array, inliers: Array) -> _Review:
+def _reviewed(blocks: _Blocks, change: Array, posterior: Posterior, inliers: Array) -> _Review:
     """What the residuals say, after a fit to these `inliers` that made this `change`."""
     share, reviews = outliers.wild_share(inliers), []
     for part, block in blocks:
-        weights, residuals, leverages = (
-            inliers[part],
-            block.residuals(change),
-            block.leverages(root),
-        )
+        weights, residuals = inliers[part], block.residuals(change)
+        leverages = covariances_of(posterior.spread(block.features))
         left = np.eye(len(residuals))[:, :, None] - weights * leverages
         surprises = outliers.left_out_surprises(residuals, leverages, left)
         fresh = outliers.inlier_weights(surprises, block.freedom, share)

@@ -15,9 +15,7 @@ from armexplore.core.arrays import Array
 from armexplore.kinematics.chain import cross
 from armexplore.learners.kinematic.forward import State
 from armexplore.learners.kinematic.inference.small_matrices import (
-    covariances_of,
     outer_sums,
-    spread_by,
     transformed,
     whitening,
 )
@@ -125,10 +123,6 @@ class Linearisation:
         squares, count = float(targets @ targets), float(inliers @ self.freedom)
         return NormalEquations(design @ design.T, design @ targets, squares, count)
 
-    def leverages(self, root: Array) -> Array:
-        """The covariance of each fitted reading (M, M, N), for weights of covariance root rootᵀ."""
-        return covariances_of(spread_by(root, self.features))
-
     def noise_derivatives(self, residuals: Array, left: Array, used: Array) -> tuple[Array, Array]:
         """Of the log evidence in the log noise variances, from the `used` readings (N,).
 
@@ -137,7 +131,7 @@ class Linearisation:
         sources = self._noise_sources * used
         return evidence_derivatives(
             np.einsum("kin,in->kn", sources, residuals),
-            np.einsum("kin,lin->kln", sources, transformed(left, sources)),
+            transformed(sources, transformed(left, sources)),
         )
 
 

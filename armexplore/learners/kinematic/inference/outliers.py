@@ -51,5 +51,5 @@ def inlier_weights(surprises: Array, freedom: Indices, share: float) -> Array:
 def left_out_surprises(residuals: Array, leverages: Array, left: Array) -> Array:
     """How badly the other readings predict each one: its squared, whitened error, (N,)."""
     identity = np.eye(len(residuals))[:, :, None]
-    expected = np.einsum("ijn,jkn->ikn", left, left + leverages) + 1e-6 * identity
+    expected = transformed(left, left + leverages) + 1e-6 * identity
     return (transformed(whitening(expected), residuals) ** 2).sum(axis=0)

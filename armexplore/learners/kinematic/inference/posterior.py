@@ -1,9 +1,11 @@
 """The posterior of a linear model's weights (Bishop, 2006, sections 3.3 and 3.5)."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import scipy
+from scipy.linalg.blas import dtrsm, dtrsv
+from scipy.linalg.lapack import dpotrf, dpotri, dtrtri
 
 from armexplore.core.arrays import Array, Mask
 from armexplore.learners.kinematic.inference.likelihood import NormalEquations
@@ -37,44 +39,64 @@ class Posterior:
     """For whitened data, and a prior with mean zero.
 
     The prior covariance is diag(deviations²) + inherited inheritedᵀ. The work is done on unknowns
-    of unit prior variance, where even a vanishing prior is well conditioned.
+    of unit prior variance, where even a vanishing prior is well conditioned. Their precision is
+    UᵀU, and most questions need only the triangle U, and not its inverse.
     """
 
     def __init__(self, data: NormalEquations, deviations: Array, inherited: Array) -> None:
-        def scaled(matrix: Array) -> Array:
-            return np.concatenate([matrix * deviations, matrix @ inherited], axis=-1)
-
-        precision = scaled(scaled(data.gram).T)
+        self._deviations, self._inherited, own = deviations, inherited, len(deviations)
+        precision = self._scaled(self._scaled(data.gram).T)
         diagonal = np.einsum("ii->i", precision)
         diagonal += 1 + _JITTER * len(precision) * diagonal
-        upper = scipy.linalg.lapack.dpotrf(precision.T, overwrite_a=True)[0]
+        self._upper = upper = dpotrf(precision.T, overwrite_a=True)[0]
         self.log_volume = float(2 * np.log(upper.diagonal()).sum())
         """The log determinant of the prior covariance over the posterior's: the Occam factor."""
-        root = scipy.linalg.lapack.dtrtri(upper, overwrite_c=True)[0]
-        explained = scaled(data.rhs) @ root
-        means = root @ explained
-
-        self.fitted = len(root) - float(np.vdot(root, root))
-        """The effective number of parameters."""
-
-        own = len(deviations)
-        self._own_means, self._own_root = means[:own], root[:own]
+        explained = dtrsv(upper, self._scaled(data.rhs), trans=True)
+        means = dtrsv(upper, explained)
+        self._own_means = means[:own]
         self.mean = deviations * means[:own] + inherited @ means[own:]
-        self.root = deviations[:, None] * root[:own] + inherited @ root[own:]
-        """The covariance is `root rootᵀ`."""
         self.cost = self.log_volume + float(means @ means)
         """The weights' share of −2 log evidence. The residuals' is the rest."""
         self.squares = max(data.squares - float(explained @ explained), 0.0)
         """The residuals' sum of squares, and that of the weights in their prior's units."""
 
+    @cached_property
+    def root(self) -> Array:
+        """The covariance is `root rootᵀ`."""
+        own, others = np.vsplit(self._unit_root, [len(self.mean)])
+        return np.asarray(self._deviations[:, None] * own + self._inherited @ others)
+
+    @property
+    def fitted(self) -> float:
+        """The effective number of parameters."""
+        return len(self._upper) - float((self._unit_root**2).sum())
+
+    def spread(self, features: Array) -> Array:
+        """`spread_by(self.root, features)`, in half the time."""
+        rows = self._scaled(features.reshape(len(features), -1).T)
+        spread = dtrsm(1.0, self._upper, rows.T, trans_a=True, overwrite_b=True).T
+        return np.reshape(spread, (*features.shape[1:], -1))
+
     def rescaling(self, member: Mask) -> "Rescaling":
         """How it would change with the prior variance of the weights that are `member`s."""
-        own = self._own_root[member]
+        own = self._unit_root[: len(member)][member]
         unresolved, axes = np.linalg.eigh(own @ own.T)
         resolved = (1 - unresolved).clip(0, 1)
         return Rescaling(resolved, self._own_means[member] @ axes, self.root @ (own.T @ axes))
 
     def derivatives(self) -> tuple[Array, Array]:
         """Of the log evidence, in the log of each prior variance."""
-        determined = np.eye(len(self.mean)) - self._own_root @ self._own_root.T
+        own = len(self.mean)
+        triangle = dpotri(self._upper)[0][:own, :own]
+        determined = -triangle.T - triangle
+        determined.flat[:: own + 1] = 1 - triangle.diagonal()
         return evidence_derivatives(self._own_means[:, None], determined[:, :, None])
+
+    @cached_property
+    def _unit_root(self) -> Array:
+        return np.asarray(dtrtri(self._upper)[0])
+
+    def _scaled(self, matrix: Array) -> Array:
+        """With its last axis taken from the weights to the unknowns of unit variance."""
+        own = np.multiply(matrix, self._deviations, order="C")
+        return np.hstack([own, matrix @ self._inherited]) if self._inherited.size else own

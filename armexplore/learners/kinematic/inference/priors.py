@@ -119,7 +119,7 @@ def weight_variances(layout: Layout, origin: Origin) -> Variances:
     """Of all terms' weights, in their `Units`."""
     terms, free = all_terms(layout), _free(layout, origin)
     orders, squares = terms.orders.sum(axis=0), (terms.orders**2).sum(axis=0)
-    sizes = np.full(len(terms), _FREE_FRAME)
+    sizes, own = np.full(len(terms), _FREE_FRAME), np.zeros(len(terms))
     common = terms.where(lambda f: f.role in (Role.FLAW, Role.OPTICS) and not f.dormant)
     effects: list[NDArray[np.floating]] = [_OF_ALL_FLAWS * common]
     for family in terms.families:
@@ -132,14 +132,13 @@ def weight_variances(layout: Layout, origin: Origin) -> Variances:
             effects += [_OF_DECAY * above, _OF_TAPER * rough]
         for direction in np.unique(terms.direction[member]):
             effects.append(prior.of_direction * (member & (terms.direction == direction)))
-        if prior.of_term:
-            effects += [prior.of_term * (np.arange(len(terms)) == p) for p in member.nonzero()[0]]
+        own[member] = prior.of_term
     if origin is Origin.SEARCH:
         # A twist along or about a joint's own axis does nothing that the later frames cannot.
         sizes[terms.of(BASE, Role.GEOMETRY) & (terms.direction % 3 == 2)] = 1e-30
     if origin is Origin.EARLIER_MODEL:
         sizes[~terms.of(BASE, TOOL, OFFSET, Role.HISTORY)] *= _CHANGE
-    return Variances.of(sizes, effects)
+    return Variances.of(sizes, effects, own)
 
 
 @cache
@@ -150,9 +149,8 @@ def noise_variances(motors: int, groups: tuple[int, ...]) -> Variances:
     """
     group = np.repeat(np.arange(1 + len(groups)), [motors, *groups])
     motor, levels = group == 0, 3.0 * (group == np.unique(group)[:, None])
-    each = np.diag(np.where(motor, 1.0, 0.5))
-    effects = [np.full(len(motor), 4.0), *levels, *each]
-    return Variances.of(np.where(motor, _MOTOR_NOISE, _SENSOR_NOISE), effects)
+    shared, own = [np.full(len(motor), 4.0), *levels], np.where(motor, 1.0, 0.5)
+    return Variances.of(np.where(motor, _MOTOR_NOISE, _SENSOR_NOISE), shared, own)
 
 
 def _free(layout: Layout, origin: Origin) -> Mask:

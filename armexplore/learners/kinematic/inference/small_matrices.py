@@ -1,11 +1,14 @@
 """Many tiny matrices at once, with the samples on the last axis.
 
-For a tip's two or three coordinates, a loop over the rows beats a LAPACK call for each matrix.
+For a tip's two or three coordinates, a loop over the rows beats a BLAS call for each matrix. For a
+picture's twenty or more, it is the other way round.
 """
 
 import numpy as np
 
 from armexplore.core.arrays import Array
+
+_MOST_LOOPED = 6
 
 
 def outer_sums(vectors: Array) -> Array:
@@ -20,7 +23,10 @@ def spread_by(root: Array, features: Array) -> Array:
 
 def covariances_of(spread: Array) -> Array:
     """Like `outer_sums`, over a long last axis: (D, N, Q) to (D, D, N)."""
-    return np.vecdot(spread[:, None], spread)
+    if len(spread) <= _MOST_LOOPED:
+        return np.vecdot(spread[:, None], spread)
+    each = spread.swapaxes(0, 1)
+    return np.ascontiguousarray((each @ each.mT).T)
 
 
 def whitening(covariances: Array) -> Array:
@@ -37,5 +43,8 @@ def whitening(covariances: Array) -> Array:
 
 
 def transformed(matrices: Array, vectors: Array) -> Array:
-    """Each sample's matrix (D, D, N) times its vectors (..., D, N)."""
-    return np.einsum("ijn,...jn->...in", matrices, vectors)
+    """Each sample's matrix (D, E, N) times its vector (E, N), or its vectors (·, E, N)."""
+    if len(matrices) <= _MOST_LOOPED or vectors.ndim < 3:
+        return np.einsum("ijn,...jn->...in", matrices, vectors)
+    each = np.ascontiguousarray(matrices.transpose(2, 0, 1))
+    return np.ascontiguousarray((each @ np.ascontiguousarray(vectors.T)).T)

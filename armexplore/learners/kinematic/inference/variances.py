@@ -6,7 +6,8 @@ order. Each effect has a normal prior, so a variance that the data say nothing a
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -23,47 +24,65 @@ _LONGEST_STEP = 3.0
 class Variances:
     typical: Array
     """The log variances when no effect is at work, (P,)."""
-    design: Array
-    """How far one standard deviation of each effect moves each log variance, (P, H)."""
+    shared: Array
+    """How far one standard deviation of each shared effect moves each log variance, (P, H)."""
+    own: Array
+    """The same for the effect that each has to itself, (P,)."""
     effects: Array
-    """(H,), in standard deviations."""
-    precision_root: Array = field(default_factory=lambda: np.empty((0, 0)))
-    """The Cholesky factor of the effects' posterior precision, for those that the data felt."""
+    """(H + P,), in standard deviations."""
+    log_volume: float = 0.0
+    """The log determinant of the effects' posterior precision."""
 
     @classmethod
-    def of(cls, typical_deviations: Array, effects: Sequence[NDArray[np.floating]]) -> Self:
-        design = np.column_stack([effect for effect in effects if effect.any()])
-        return cls(2 * np.log(typical_deviations), design, np.zeros(design.shape[1]))
+    def of(cls, deviations: Array, shared: Sequence[NDArray[np.floating]], own: Array) -> Self:
+        """With these typical `deviations`."""
+        design = np.column_stack([effect for effect in shared if effect.any()])
+        return cls(2 * np.log(deviations), design, own, np.zeros(sum(design.shape)))
 
     @property
     def cost(self) -> float:
         """The effects' share of −2 log evidence, by Laplace's approximation."""
-        return float(self.effects @ self.effects + 2 * np.log(self.precision_root.diagonal()).sum())
+        return float(self.effects @ self.effects) + self.log_volume
 
+    @cached_property
     def deviations(self) -> Array:
         """The square root of each variance, (P,)."""
-        return np.exp(np.minimum(self.typical + self.design @ self.effects, 20.0) / 2)
+        return np.exp(np.minimum(self.typical + self._shifts(self.effects), 20.0) / 2)
 
     def scaled(self, factor: float, chosen: Mask | slice = slice(None)) -> Self:
         """With the least change of effects that multiplies the `chosen` deviations by `factor`."""
-        common = self.design[chosen].mean(axis=0)
+        shares = np.zeros(len(self.own))
+        shares[chosen] = 1 / len(shares[chosen])
+        common = np.append(shares @ self.shared, shares * self.own)
         return replace(self, effects=self.effects + 2 * np.log(factor) * common / (common @ common))
 
     def near(self, deviation: float, chosen: Mask | slice = slice(None)) -> Self:
         """Likewise, until their geometric mean is `deviation`."""
-        return self.scaled(deviation / np.exp(np.log(self.deviations()[chosen]).mean()), chosen)
+        return self.scaled(deviation / np.exp(np.log(self.deviations[chosen]).mean()), chosen)
 
-    def improved(self, chosen: Indices | slice, slope: Array, curvature: Array) -> Self:
+    def improved(self, chosen: Indices, slope: Array, curvature: Array) -> Self:
         """One Newton step, given the evidence's derivatives in the `chosen` log variances."""
-        design = self.design[chosen]
-        felt = design.any(axis=0)  # the other effects only return to their prior
-        design, step = design[:, felt], -self.effects
-        hessian = design.T @ curvature @ design
+        shared, own = self.shared[chosen], self.own[chosen]
+        in_use, alone = shared.any(axis=0).nonzero()[0], own.nonzero()[0]
+        felt = np.concatenate([in_use, shared.shape[1] + chosen[alone]])
+        shared, own = shared.T[in_use], own[alone, None]
+
+        def in_effects(derivatives: Array) -> Array:
+            return np.concatenate([shared @ derivatives, own * derivatives[alone]])
+
+        hessian = in_effects(in_effects(curvature).T)
         hessian.flat[:: len(hessian) + 1] += 1
-        root, step[felt], _ = scipy.linalg.lapack.dposv(hessian, slope @ design + step[felt])
-        longest = np.abs(design @ step[felt]).max(initial=_LONGEST_STEP)
+        step = -self.effects  # the effects that are not felt only return to their prior
+        pull = in_effects(slope[:, None])[:, 0] + step[felt]
+        root, step[felt], _ = dposv(hessian.T, pull, overwrite_a=True)
+        longest = np.abs(self._shifts(step)[chosen]).max(initial=_LONGEST_STEP)
         effects = self.effects + step * (_LONGEST_STEP / longest)
-        return replace(self, effects=effects, precision_root=root)
+        return replace(self, effects=effects, log_volume=2 * np.log(root.diagonal()).sum())
+
+    def _shifts(self, effects: Array) -> Array:
+        """Of the log variances, (P,)."""
+        count = self.shared.shape[1]
+        return self.shared @ effects[:count] + self.own * effects[count:]
 
 
 def evidence_derivatives(means: Array, determined: Array) -> tuple[Array, Array]:

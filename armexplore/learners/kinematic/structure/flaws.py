@@ -89,7 +89,7 @@ def rough_remainder(selection: Selection) -> Iterator[Estimate]:
     """The belief that what looks like loud noise is the shape of a mechanism that is no chain."""
     best, data = selection.best, selection.few
     terms = all_terms(best.forward.layout)
-    level = best.noise.deviations()[terms.layout.motors :].max()
+    level = best.noise.deviations[terms.layout.motors :].max()
     if level > _LOUD and len(data) > 2 * terms.layout.motors + 2:
         rough = terms.of(REMAINDER) & (terms.orders.sum(axis=0) <= _ROUGH_DEGREE)
         sizes, noise = best.sizes.near(level / 3, rough), best.noise.near(level / 10)

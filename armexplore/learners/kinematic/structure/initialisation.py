@@ -85,7 +85,7 @@ def from_model(model: KinematicModel, limits: Box, data: Data) -> Estimate:
     )
     usual = noise_variances(layout.motors, data.measurement.noise_groups())
     known = 2 * np.log(model.noise / noise_units(forward, data))
-    noise = replace(usual, typical=known, design=usual.design / 4)
+    noise = replace(usual, typical=known, shared=usual.shared / 4, own=usual.own / 4)
     return _started(prior, forward, chosen, noise, data)
 
 

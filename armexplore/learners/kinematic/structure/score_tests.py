@@ -13,7 +13,6 @@ from armexplore.learners.kinematic.inference.data import Data
 from armexplore.learners.kinematic.inference.estimate import Estimate, with_terms
 from armexplore.learners.kinematic.inference.posterior import Posterior
 from armexplore.learners.kinematic.inference.priors import Units
-from armexplore.learners.kinematic.inference.small_matrices import spread_by
 
 _SIZES = np.geomspace(0.01, 100, 9)
 _STRETCH = 7
@@ -45,10 +44,10 @@ class ScoreTests:
         equations = block.normal_equations(inliers).about(offset)
         posterior = Posterior(equations, deviations, estimate.prior.inherited[estimate.chosen])
         self._residuals = block.residuals(offset + posterior.mean) * np.sqrt(inliers)
-        self._spread = spread_by(posterior.root, self._features[fitted])
+        self._spread = posterior.spread(self._features[fitted])
         self._variance = max(posterior.squares / equations.count, 1.0)
         units = Units.of(estimate.forward, data).weights
-        self._deviations = estimate.sizes.deviations() * units
+        self._deviations = estimate.sizes.deviations * units
 
     def of_family(self, member: Mask) -> tuple[float, float]:
         """Twice the log Bayes factor of the terms that are `member`s, at their best size.
