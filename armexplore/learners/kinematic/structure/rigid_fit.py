@@ -4,15 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
-from armexplore.core.arrays import Array, Indices, Mask
+from armexplore.core.arrays import Array, Indices, Mask, median
 from armexplore.kinematics.chain import ODD_RATIO, Chain, joint_motions, tip_motions
 
 _TAIL = 6
 """A reading's weight halves at this many times the usual squared residual. A guess may be so far
 off that no reading is sound yet, so this is a Cauchy loss and not a choice of inliers."""
-_MOTORS_PER_JOINT = 7
-"""Belts and linkages join neighbours. Freeing all ratios would cost the joints' fourth power."""
 _QUIETEST = 1e-7
 _SETTLED = 0.3
 """The descent ends once the best chain, and half of all, gain less than this in a step."""
@@ -49,18 +48,22 @@ class _State:
 
 
 def fit_rigid(
-    chains: Chain, angles: Array, tips: Array, size: float, slack: Array, steps: int
+    chains: Chain, angles: Array, tips: Array, size: float, slack: Array, steps: int, free: int
 ) -> RigidFits:
-    """Fit S chains to poses (N, J) and tips (N, D ≤ 3). Their drives may stray by `slack` (S,)."""
+    """Fit S chains to poses (N, J) and tips (N, D ≤ 3).
+
+    Of each joint's drive ratios, so many are `free` to stray, by about `slack` (S,).
+    """
     count, joints, _ = chains.drive.shape
     seen, floor = tips.shape[1], (_QUIETEST * size) ** 2
     twists = np.array([6 * k + t for k in range(joints) for t in (0, 1, 3, 4)])
     twists = np.append(twists, 6 * joints + np.arange(3))
     drive_units = _drive_units(chains, size) * slack[:, None, None]
     twist_units = np.where(twists % 6 < 3, size, 1.0)
-    ratios = np.arange(count)[:, None, None], np.arange(joints)[:, None], _free_motors(chains)
+    motors = _likeliest_motors(chains)[..., :free]
+    ratios = np.arange(count)[:, None, None], np.arange(joints)[:, None], motors
     units = np.hstack([np.tile(twist_units, (count, 1)), drive_units[ratios].reshape(count, -1)])
-    turned = angles.T[ratios[2]][..., None, :]
+    turned = angles.T[motors][..., None, :]
 
     def measure(trial: Chain) -> _State:
         placed = trial.sweep(trial.drive @ angles.T)
@@ -74,8 +77,8 @@ def fit_rigid(
         return misfit + (state.strain**2).sum(axis=1)
 
     state, damping = measure(chains), np.full((count, 1), 1e-3)
+    rank = 2 * len(angles) // 3
     for _ in range(steps):
-        rank = 2 * len(angles) // 3
         usual = np.partition(state.squares, rank, axis=1)[:, rank, None] + floor
         scale = np.sqrt(seen / (usual + state.squares / _TAIL))[:, None]
         motions = tip_motions(state.placed)[..., :seen, :] * scale[:, None, None]
@@ -83,12 +86,12 @@ def fit_rigid(
         by_drive = joint_motions(motions, chains.sliding)[:, :, None] * turned
         design = np.hstack([by_twist, by_drive.reshape(count, -1, tips.size)]) * units[..., None]
         gram = design @ design.mT
-        pull = design @ (state.residuals * scale).reshape(count, -1, 1)
-        pull[:, len(twists) :, 0] -= state.strain
+        pull = (design @ (state.residuals * scale).reshape(count, -1, 1))[..., 0]
+        pull[:, len(twists) :] -= state.strain
         diagonal = np.einsum("sii->si", gram)
         undamped = diagonal.copy()
         diagonal += 1 + damping * undamped.mean(axis=1, keepdims=True)
-        step = np.linalg.solve(gram, pull)[..., 0] * units
+        step = units * [dposv(*system)[1] for system in zip(gram.mT, pull, strict=True)]
 
         nudge = np.zeros((count, 6 * joints + 6))
         nudge[:, twists] = step[:, : len(twists)]
@@ -101,7 +104,7 @@ def fit_rigid(
         worse = gain < 0
         state = trial.unless(worse, state)
         damping = np.maximum(damping * np.where(worse, 8.0, 0.2)[:, None], 1e-12)
-        if np.median(np.abs(gain)) < _SETTLED and abs(gain[usual.argmin()]) < _SETTLED:
+        if median(np.abs(gain)) < _SETTLED and abs(gain[usual.argmin()]) < _SETTLED:
             break
 
     diagonal[:] = 1 + undamped * (1 + 1e-11)
@@ -111,11 +114,11 @@ def fit_rigid(
     return RigidFits(replace(chains, frames=state.frames, drive=state.drive), np.sqrt(usual), costs)
 
 
-def _free_motors(chains: Chain) -> Indices:
-    """For each joint, the motors whose ratios may change: those that move it, then the nearest."""
+def _likeliest_motors(chains: Chain) -> Indices:
+    """For each joint, the motors in order: those that move it, then their neighbours."""
     sizes = np.abs(chains.drive)
     gaps = np.abs(np.arange(sizes.shape[-1]) + 0.25 - sizes.argmax(axis=-1, keepdims=True))
-    return (1e-3 * gaps - (sizes > ODD_RATIO)).argsort(axis=-1)[..., :_MOTORS_PER_JOINT]
+    return (1e-3 * gaps - (sizes > ODD_RATIO)).argsort(axis=-1)
 
 
 def _drive_units(chains: Chain, size: float) -> Array:

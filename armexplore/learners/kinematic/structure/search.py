@@ -2,6 +2,7 @@
 
 Least squares has many local minima here, so a batch of guesses descends at once. Each guess starts
 with the right tip and the right Jacobian at one pose, which leaves one free angle for each axis.
+Both come from a regression, or from the best chain so far, which knows them far better.
 """
 
 from dataclasses import replace
@@ -13,7 +14,7 @@ import numpy as np
 from armexplore.core.arrays import Array, Mask, median, thinned
 from armexplore.core.box import Box
 from armexplore.core.spec import ArmSpec
-from armexplore.kinematics.chain import ODD_RATIO, Chain
+from armexplore.kinematics.chain import ODD_RATIO, Chain, joint_motions, tip_motions
 from armexplore.learners.kinematic.inference.data import Data
 from armexplore.learners.kinematic.structure.rigid_fit import RigidFits, fit_rigid
 
@@ -22,6 +23,10 @@ _SCREENED_FROM, _FINALISTS = 4, 4
 """With this many joints a descent is costly, so only the most promising guesses finish it."""
 SAMPLES_PER_JOINT = 12
 _STEPS_PER_JOINT = 4
+_FREE_RATIOS = 3
+"""Belts and linkages join neighbours. Freeing more is slower, and lets a wrong chain fit."""
+_BORROWED = 0.7
+"""The share of the incumbent's axes that a variant of it keeps."""
 _ODDITY = 6.0
 """−2 log of the odds that a joint slides unannounced, or that one is coupled to another."""
 _MOST_ODD = 4
@@ -115,16 +120,16 @@ def structure_penalty(chains: Chain, spec: ArmSpec) -> Array:
 
 
 def _fitted(spec: ArmSpec, tips: Tips, chains: Chain, slack: Array) -> RigidFits:
-    def fitted(chains: Chain, slack: Array, per_joint: int, steps: int) -> RigidFits:
-        found = fit_rigid(chains, *tips.thinned(per_joint), tips.size, slack, steps)
+    def fitted(chains: Chain, slack: Array, per_joint: int, steps: int, free: int) -> RigidFits:
+        found = fit_rigid(chains, *tips.thinned(per_joint), tips.size, slack, steps, free)
         return replace(found, costs=found.costs + structure_penalty(found.chains, spec))
 
     steps = _STEPS_PER_JOINT * len(spec.joints)
     if len(spec.joints) >= _SCREENED_FROM:
-        screened = fitted(chains, slack, SAMPLES_PER_JOINT // 2, steps // 3)
+        screened = fitted(chains, slack, SAMPLES_PER_JOINT // 3, steps // 3, free=1)
         kept = np.append(0, 1 + screened.costs[1:].argsort()[:_FINALISTS])
         chains, slack, steps = screened.chains[kept], slack[kept], steps * 2 // 3
-    return fitted(chains, slack, SAMPLES_PER_JOINT, steps)
+    return fitted(chains, slack, SAMPLES_PER_JOINT, steps, _FREE_RATIOS)
 
 
 def straightened(chain: Chain, spec: ArmSpec) -> Chain | None:
@@ -153,7 +158,7 @@ def _guesses(
     count: int,
     rng: np.random.Generator,
 ) -> Chain:
-    """A batch of chains, of which the first is the `incumbent`, and some others borrow its axes."""
+    """A batch of chains, of which the first is the `incumbent`, and about half are variants of it."""
     anchors = (angles[rng.integers(len(angles), size=count)] + angles.mean(axis=0)) / 2
     points, slopes = _local_planes(angles, tips, anchors, size, rng)
     sliding, drive = _structures(spec, count, rng)
@@ -166,10 +171,14 @@ def _guesses(
     unseen += size / 2 * rng.standard_normal(unseen.shape)
     velocities[flat, :, 2] = 0.0
     if incumbent is not None:
-        borrowing = (np.arange(count) % 2 == 1) & ~flat
-        borrowed = (rng.random(sliding.shape) < 0.7) & borrowing[:, None]
-        placed = incumbent.sweep(incumbent.drive @ anchors.T)
-        axes[borrowed] += 1e3 * placed[:-1, 2].transpose(2, 0, 1)[borrowed]
+        variants = (np.arange(count) % 2 == 1) & ~flat
+        placed = incumbent.sweep(incumbent.drive @ anchors[variants].T)
+        moved = joint_motions(tip_motions(placed), incumbent.sliding).transpose(2, 0, 1)
+        points[variants] = placed[-1, 3].T
+        velocities[variants] *= 1e-3  # a trace, for a joint whose axis goes through the tip
+        velocities[variants] += np.linalg.solve(drive[variants].mT, incumbent.drive.T @ moved)
+        borrowed = rng.random((*moved.shape[:2], 1)) < _BORROWED
+        axes[variants] += 1e3 * borrowed * placed[:-1, 2].transpose(2, 0, 1)
 
     speeds = np.linalg.norm(velocities, axis=-1, keepdims=True)
     headings = velocities / speeds
