@@ -22,7 +22,8 @@ def frozen(values: ArrayLike) -> Array:
 
 def thinned(count: int, most: int) -> Indices:
     """At most `most` of `range(count)`, evenly spaced, with the first and the last."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+    kept = min(count, most)
+    return (np.arange(kept) * ((count - 1) / max(kept - 1, 1))).round().astype(np.intp)
 
 
 def rms_radius(points: Array) -> float:

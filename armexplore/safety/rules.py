@@ -44,9 +44,10 @@ class Rules:
 
         From a pose to itself, this asks whether the pose is one to go to.
         """
-        rules = [rule.allows for rule in (*self._bounds, *self.clearances)]
-        safe = _keeping(rules, origin, targets)
-        if self.clearances and origin.ndim == 1:
+        if not self.clearances:
+            return self._in_bounds(origin, targets)
+        safe = _keeping([self._in_bounds, *(r.allows for r in self.clearances)], origin, targets)
+        if origin.ndim == 1:
             self._just_allowed = {(origin.tobytes(), target.tobytes()) for target in targets[safe]}
         return safe
 
@@ -167,7 +168,7 @@ class Rules:
             return np.sum([rule.shortfall(poses) for rule in self.clearances], axis=0)
 
         lenient = [partial(rule.allows, brushing=True) for rule in self.clearances]
-        brushing = partial(_keeping, [*(rule.allows for rule in self._bounds), *lenient])
+        brushing = partial(_keeping, [self._in_bounds, *lenient])
         stride = np.minimum(self.spec.max_step, default_step(self.spec.sliding))
         return step_out(pose, shortfall, self.allowed, brushing, stride, self.spec.limits)
 
@@ -187,7 +188,12 @@ class Rules:
             raise UnsafeMove(
                 f"Refused a move to {target.tolist()}: a pose is {len(self.spec.joints)} angles."
             )
-        _enforce(self._bounds, origin, target)
+        if not self._in_bounds(origin, target):
+            _enforce(self._bounds, origin, target)
+
+    def _in_bounds(self, origins: Array, targets: Array) -> Mask:
+        limits, step = self._bounds
+        return limits.allows(origins, targets) & step.allows(origins, targets)
 
 
 def _keeping(rules: Sequence[Allowed], origin: Array, targets: Array) -> Mask:

@@ -36,6 +36,8 @@ _GROWTH = 2.3
 does not grow. Refitting more often chooses no better moves."""
 _GROWTH_NEAR_ZONES = 1.25
 """Keep-out zones check the drawing against each draft, and the sooner the better."""
+_WORTH_A_DRAFT = 1.2
+"""Nearer than this to the planned end of a run, the final fit is the next one."""
 
 
 class KinematicLearner:
@@ -79,6 +81,8 @@ class KinematicLearner:
             self._objective = None
             growth = _GROWTH_NEAR_ZONES if self._spec.keep_out else _GROWTH
             self._refit_at = 1 + int(count * growth)
+            if self._refit_at <= self._settings.moves < self._refit_at * _WORTH_A_DRAFT:
+                self._refit_at = self._settings.moves + 1
 
     def model(self) -> KinematicModel:
         if len(self._samples) == 0 and not (self._spec.drawing and has_encoders(self._samples)):

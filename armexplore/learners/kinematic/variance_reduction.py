@@ -6,7 +6,8 @@ depend on what the reading turns out to be, so between refits only K has to be k
 """
 
 import numpy as np
-from scipy.linalg.blas import dger
+from scipy.linalg.blas import dtrsm
+from scipy.linalg.lapack import dpotrf
 
 from armexplore.core.arrays import Array
 from armexplore.learners.kinematic.forward import MID_PLAY
@@ -14,11 +15,13 @@ from armexplore.learners.kinematic.inference.likelihood import Readout
 from armexplore.learners.kinematic.inference.small_matrices import (
     covariances_of,
     spread_by,
+    transformed,
     whitening,
 )
 from armexplore.learners.kinematic.model import KinematicModel
 
 _MOST_BLIND_SPOTS = 256
+_ROWS_AT_ONCE = 32
 
 
 class VarianceReduction:
@@ -31,7 +34,7 @@ class VarianceReduction:
             moments = at_references.T @ at_references
             moments.flat[:: len(moments) + 1] += 1e-12 * moments.trace() + 1e-300
             at_references = np.linalg.cholesky(moments).T
-        self._roots = np.ascontiguousarray(np.concatenate([model.root, at_references]))
+        self._roots = np.concatenate([model.root, at_references])
         """Square roots of the covariance: of the weights, then of the reference points' tips."""
         self._root, self._at_references = np.vsplit(self._roots, [len(model.root)])
         if len(blind_spots):
@@ -74,9 +77,11 @@ class VarianceReduction:
         return at.features(readout.directions), readout.covariance(self._model.noise)
 
     def _observe(self, features: Array, noise: Array, sign: float = 1.0) -> None:
-        """Potter's square-root update, for one whitened coordinate of one reading at a time."""
-        for row in np.einsum("ijn,pjn->nip", whitening(noise), features).reshape(-1, len(features)):
-            direction = row @ self._root
-            total = 1 + sign * direction @ direction
-            shrink = -sign / (total + total**0.5)
-            dger(shrink, direction, self._roots @ direction, a=self._roots.T, overwrite_a=True)
+        """Andrews' (1968) square-root update, for a few whitened coordinates at a time."""
+        rows = transformed(whitening(noise), features).reshape(len(features), -1).T
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            directions = rows[first : first + _ROWS_AT_ONCE] @ self._root
+            identity = np.eye(len(directions))
+            lower = dpotrf(identity + sign * directions @ directions.T, lower=True)[0]
+            shrinks = dtrsm(-sign, lower + identity, directions, lower=True)
+            self._roots += self._roots @ dtrsm(1.0, lower, directions, lower=True).T @ shrinks

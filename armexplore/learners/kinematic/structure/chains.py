@@ -25,7 +25,7 @@ _SETTLED_SAMPLES_PER_JOINT = 5
 """A search of fewer samples often ends on a wrong chain, so the next refit repeats it."""
 _MISFIT = 0.05
 """A chain this far from the tips, as a share of the arm's size and beyond the noise, is suspect."""
-_PLAIN, _ODD = 5.0, 11.0
+_PLAIN, _ODD = 3.0, 9.0
 """Penalties. Gains that are a little off stay under the first, one coupling the second."""
 _RETRY_GROWTH = 4
 """A chain that is not plain is searched for again each time the samples grow by this factor."""

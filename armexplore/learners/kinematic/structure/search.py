@@ -30,6 +30,8 @@ _BORROWED = 0.7
 _ODDITY = 6.0
 """−2 log of the odds that a joint slides unannounced, or that one is coupled to another."""
 _MOST_ODD = 4
+_USUAL_RATIO = 0.05
+"""A drive ratio this far off is not odd at all, or a plain chain of many joints would be."""
 _FAR = 10
 """A tip this many times as far from the middle as most are would swamp the first guesses."""
 _TIGHT, _LOOSE = 0.04, 0.2
@@ -115,7 +117,8 @@ def structure_penalty(chains: Chain, spec: ArmSpec) -> Array:
     if joints != motors:
         return np.full(chains.drive.shape[:-2], _ODDITY)
     unplain = np.abs(np.abs(chains.drive) - np.eye(motors)) * ~chains.sliding[..., None]
-    ratios = np.minimum(np.minimum(unplain / ODD_RATIO, 1).sum(axis=(-2, -1)), _MOST_ODD)
+    oddities = np.interp(unplain, [_USUAL_RATIO, ODD_RATIO], [0, 1])
+    ratios = np.minimum(oddities.sum(axis=(-2, -1)), _MOST_ODD)
     return _ODDITY * (ratios + np.abs(chains.sliding.sum(axis=-1) - sum(spec.sliding)))
 
 
