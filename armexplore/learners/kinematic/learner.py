@@ -22,7 +22,7 @@ from armexplore.learners.kinematic.inference.estimate import (
 )
 from armexplore.learners.kinematic.model import POSES_KEPT, KinematicModel, TrainingSummary
 from armexplore.learners.kinematic.refitting import Refit
-from armexplore.learners.kinematic.structure.search import fewest_samples
+from armexplore.learners.kinematic.schedule import first_draft, next_draft
 from armexplore.learners.kinematic.structure.selection import Selection
 from armexplore.learners.kinematic.variance_reduction import VarianceReduction
 from armexplore.learners.kinematic.view import Ends
@@ -30,14 +30,6 @@ from armexplore.learners.model import BaseModel
 from armexplore.learners.samples import Samples
 from armexplore.measurements.encoders import sensor_of
 from armexplore.safety.workspace import at_work, reachable_poses
-
-_GROWTH = 2.3
-"""The model is refitted each time that the samples have grown by this factor, so the cost per move
-does not grow. Refitting more often chooses no better moves."""
-_GROWTH_NEAR_ZONES = 1.25
-"""Keep-out zones check the drawing against each draft, and the sooner the better."""
-_WORTH_A_DRAFT = 1.2
-"""Nearer than this to the planned end of a run, the final fit is the next one."""
 
 
 class KinematicLearner:
@@ -49,7 +41,7 @@ class KinematicLearner:
         self._samples = Samples(
             len(spec.joints), repeats=bool(spec.measures and spec.measures.repeats)
         )
-        self._refit_at = fewest_samples(spec)
+        self._refit_at = first_draft(spec, settings.moves)
         self._earlier: KinematicModel | None = None
         self._selected: Selection | None = None
         self._draft: KinematicModel | None = None
@@ -79,10 +71,7 @@ class KinematicLearner:
             with suppress(NotEnoughData):  # such as of pictures that show too little as yet
                 self._selected, self._draft = self._refit(DRAFT)
             self._objective = None
-            growth = _GROWTH_NEAR_ZONES if self._spec.keep_out else _GROWTH
-            self._refit_at = 1 + int(count * growth)
-            if self._refit_at <= self._settings.moves < self._refit_at * _WORTH_A_DRAFT:
-                self._refit_at = self._settings.moves + 1
+            self._refit_at = next_draft(self._spec, self._settings.moves, count)
 
     def model(self) -> KinematicModel:
         if len(self._samples) == 0 and not (self._spec.drawing and has_encoders(self._samples)):

@@ -35,13 +35,13 @@ LANDMARKS = 64
 _BLOCK = 1024
 """Samples are linearised this many at a time, which bounds the memory."""
 _TERMS_PER_MOTOR = 24
-_RELEVANT = 0.05
+_RELEVANT = 0.1
 """A term is left out while its prior variance is under this share of what the data resolve."""
 _QUIETEST = 1e-7
 """The least noise, as a share of the arm's size, which keeps exact data well conditioned."""
 _LONGEST_TURN = 0.3
 """No step turns any part of the chain further than this, rad. Its linearisation holds so far."""
-_CONVERGED = 0.5
+_CONVERGED = 1.0
 """A step that lowers −2 log evidence by less than this, for each 200 samples, is the last."""
 _PATIENCE = 5
 """A proposal is given up if so many more steps like its last would still leave it behind."""

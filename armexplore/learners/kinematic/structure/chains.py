@@ -30,7 +30,8 @@ _PLAIN, _ODD = 3.0, 9.0
 _RETRY_GROWTH = 4
 """A chain that is not plain is searched for again each time the samples grow by this factor."""
 _MOST_SEARCHES, _RETRIES = 20, 4
-"""For a final chain that is odd; and for one that is not plain, if the samples are scant."""
+"""For a final chain that is odd; and for one that misfits, or is not plain on scant samples."""
+_FEW_JOINTS = 3
 _PALLETISER_MOTORS = range(4, 7)
 _LEAD = 2.0
 """A chain gets a whole model only if its rigid fit costs this much less than the incumbent's."""
@@ -49,8 +50,7 @@ def other_chains(selection: Selection) -> Iterator[Estimate]:
         return
     selection.searched_at = len(selection.data)
     for attempt in range(1 + final * _MOST_SEARCHES):
-        unlucky = _is_scant(selection) and selection.penalty(selection.best) > _PLAIN
-        if attempt > max(_oddness(selection), _RETRIES * unlucky):
+        if attempt and attempt > _searches_deserved(selection):
             break
         incumbent = _plain_chain(selection)
         found = search(spec, Tips.of(selection.few, spec.limits), incumbent, selection.rng)
@@ -77,11 +77,7 @@ def levelled_wrist(selection: Selection) -> Iterator[Estimate]:
     With no motor beyond it, such a joint only offsets the tip, and a plain chain does as well.
     """
     spec, chain = selection.spec, _plain_chain(selection)
-    if (
-        len(spec.joints) in _PALLETISER_MOTORS
-        and chain
-        and (_oddness(selection) > 0 or _misfits(selection, 0.4))
-    ):
+    if len(spec.joints) in _PALLETISER_MOTORS and chain and _is_suspect(selection):
         found = search_levelled(spec, Tips.of(selection.few, spec.limits), chain, selection.rng)
         yield from_search(found.best(), spec.limits, selection.few)
 
@@ -105,7 +101,9 @@ def _in_doubt(selection: Selection) -> bool:
     best, data, searched_at = selection.best, selection.data, selection.searched_at
     if data.measurement.tips(data.readings[:1]) is None:
         return False
-    if _oddness(selection) > 0 or (selection.effort is FINAL and _is_scant(selection)):
+    if selection.effort is FINAL and (_is_scant(selection) or _is_suspect(selection)):
+        return True
+    if _oddness(selection) > 0:
         return True
     if len(data) < max(1.5 * searched_at, fewest_samples(selection.spec)):
         return False
@@ -125,9 +123,21 @@ def _misfits(selection: Selection, share: float) -> bool:
     return bool(misfit > (share * _MISFIT * few.size) ** 2 + share * noise**2)
 
 
+def _searches_deserved(selection: Selection) -> float:
+    unlucky = _is_scant(selection) and selection.penalty(selection.best) > _PLAIN
+    return max(_oddness(selection), _RETRIES * (unlucky or _is_suspect(selection)))
+
+
+def _is_suspect(selection: Selection) -> bool:
+    """With few joints, a search seldom fails, and a misfit is that of a closed linkage."""
+    many = len(selection.spec.joints) > _FEW_JOINTS
+    return many and (_oddness(selection) > 0 or _misfits(selection, 0.4))
+
+
 def _oddness(selection: Selection) -> float:
-    """How many more searches the chain deserves. With many joints, an odd one is often wrong."""
-    return max(selection.penalty(selection.best) - _ODD, 0) * (len(selection.spec.joints) > 3)
+    """With many joints, an odd chain is often wrong."""
+    many = len(selection.spec.joints) > _FEW_JOINTS
+    return many * max(selection.penalty(selection.best) - _ODD, 0)
 
 
 def _is_scant(selection: Selection) -> bool:

@@ -21,7 +21,7 @@ from armexplore.learners.kinematic.structure.rigid_fit import RigidFits, fit_rig
 _FEWEST_GUESSES, _GUESSES_PER_JOINT = 16, 4
 _SCREENED_FROM, _FINALISTS = 4, 4
 """With this many joints a descent is costly, so only the most promising guesses finish it."""
-SAMPLES_PER_JOINT = 12
+SAMPLES_PER_JOINT, _SCREENED_ON = 12, 5
 _STEPS_PER_JOINT = 4
 _FREE_RATIOS = 3
 """Belts and linkages join neighbours. Freeing more is slower, and lets a wrong chain fit."""
@@ -129,7 +129,7 @@ def _fitted(spec: ArmSpec, tips: Tips, chains: Chain, slack: Array) -> RigidFits
 
     steps = _STEPS_PER_JOINT * len(spec.joints)
     if len(spec.joints) >= _SCREENED_FROM:
-        screened = fitted(chains, slack, SAMPLES_PER_JOINT // 3, steps // 3, free=1)
+        screened = fitted(chains, slack, _SCREENED_ON, steps // 3, free=1)
         kept = np.append(0, 1 + screened.costs[1:].argsort()[:_FINALISTS])
         chains, slack, steps = screened.chains[kept], slack[kept], steps * 2 // 3
     return fitted(chains, slack, SAMPLES_PER_JOINT, steps, _FREE_RATIOS)
