@@ -134,6 +134,14 @@ def transforms(twists: Array) -> Array:
     return frames + np.eye(4)
 
 
+def twists_of(frames: Array) -> Array:
+    """The converse of `transforms`."""
+    from scipy.spatial.transform import Rotation
+
+    turns = Rotation.from_matrix(frames[..., :3, :3].reshape(-1, 3, 3)).as_rotvec()
+    return np.concatenate([frames[..., :3, 3], turns.reshape(*frames.shape[:-2], 3)], axis=-1)
+
+
 def left_jacobians(rotations: Array) -> Array:
     """∂angular velocity/∂rate of change, for rotation vectors (..., 3): (..., 3, 3)."""
     skew, angle = _skew_and_angle(rotations)

@@ -25,6 +25,7 @@ from armexplore.kinematics.chain import (
     left_jacobians,
     tip_motions,
     transforms,
+    twists_of,
 )
 from armexplore.kinematics.registration import in_space
 from armexplore.kinematics.statics import Statics
@@ -32,7 +33,7 @@ from armexplore.learners.kinematic.families.gravity import COMPLIANCE, LOADED_PL
 from armexplore.learners.kinematic.families.rigid import ANGLE, COUPLING, GAIN
 from armexplore.learners.kinematic.families.servo import DEAD_BAND
 from armexplore.learners.kinematic.families.travel import BACKLASH
-from armexplore.learners.kinematic.terms import MOST_STEPS, Layout, Space, Terms, Use
+from armexplore.learners.kinematic.terms import MOST_STEPS, Layout, Role, Space, Terms, Use
 from armexplore.measurements.measurement import Tool
 
 MID_PLAY = np.zeros(())
@@ -117,10 +118,9 @@ class ForwardModel:
     def chain_for(self, weights: Array) -> Chain:
         """The chain with `weights` (..., P) applied to it."""
         terms, changes, batch = self.terms, weights - self.applied, weights.shape[:-1]
-        twists = self._gathered(Space.FRAME, changes * ~terms.linear).reshape(*batch, -1, 6)
         drive = np.zeros((*batch, *self.chain.drive.shape))
         drive[..., *drive_entries(terms)] = changes[..., terms.of(GAIN, COUPLING)]
-        return replace(self.chain.nudged(twists), drive=self.chain.drive + drive)
+        return replace(self.chain.nudged(self._twists(changes)), drive=self.chain.drive + drive)
 
     def applying(self, share: float) -> "ForwardModel":
         """Almost the same map, with a `share` more of each weight acting through the chain."""
@@ -128,10 +128,26 @@ class ForwardModel:
         applied[self.terms.chained :] = 0.0
         return replace(self, chain=self.chain_for(applied), applied=applied)
 
+    def recounted(self, before: "ForwardModel") -> "ForwardModel":
+        """The same map, whose `applied` geometry says where the frames have come to since `before`.
+
+        Twists do not add. Over many steps their sum would stray from the chain, and then no weight
+        would mean that a frame is as drawn.
+        """
+        old, step = self._twists(before.applied), self._twists(self.applied - before.applied)
+        strays = (twists_of(transforms(old) @ transforms(step)) - old - step).ravel()
+        changes = strays.take(self.terms.direction, mode="clip") * self.terms.of(Role.GEOMETRY)
+        return replace(self, weights=self.weights + changes, applied=self.applied + changes)
+
     def keeping(self, kept: Indices) -> "ForwardModel":
         """With only some of its terms."""
         weights, applied = self.weights[kept], self.applied[kept]
         return replace(self, terms=self.terms[kept], weights=weights, applied=applied)
+
+    def _twists(self, amounts: Array) -> Array:
+        """Of each frame, (..., K + 1, 6)."""
+        twists = self._gathered(Space.FRAME, amounts * ~self.terms.linear)
+        return twists.reshape(*amounts.shape[:-1], -1, 6)
 
     def _gathered(self, space: Space, amounts: Array) -> Array:
         """The sum of some amounts (..., P) for each direction of one kind."""

@@ -13,7 +13,7 @@ import numpy as np
 from armexplore.core.arrays import Array
 from armexplore.errors import BadInput
 from armexplore.kinematics.assembly import Assembly, between
-from armexplore.kinematics.chain import ODD_RATIO, Chain, tip_motions
+from armexplore.kinematics.chain import ODD_RATIO, Chain, tip_motions, transforms, twists_of
 from armexplore.learners.kinematic.families.rigid import OFFSET, SHIFT, TILT
 from armexplore.learners.kinematic.view import Mounting
 from armexplore.measurements.mounted import Mounted, inverse
@@ -100,7 +100,9 @@ def _drawn(model: "KinematicModel", poses: Array, mounting: Mounting) -> Assembl
     start = replace(found, frames=frames)
 
     typical = [SHIFT.prior.typical] * 3 + [TILT.prior.typical] * 2 + [OFFSET.prior.typical]
-    spreads = np.hypot(typical * _twist_units(model), _twists(start.frames, prior.frames))
+    spreads = np.hypot(
+        typical * _twist_units(model), twists_of(inverse(start.frames) @ prior.frames)
+    )
     spreads[-1] = 0.0
     fitted = _fitted(model, poses, start, prior, spreads, _READINGS)
     last = inverse(tool) if assembly.ends_at_tool else np.eye(4)
@@ -127,16 +129,14 @@ def _fitted(
 
     Position and rotation each have a variance: their own misfit, and the model's doubt of them.
     """
-    from scipy.spatial.transform import Rotation
-
     targets, at = model.predict_pose(poses), model.view.forward.evaluate(model.summary.visited)
     turning = (model.view.doubts(at, of_rotation=True) ** 2).sum(axis=(0, 2)).mean()
     doubts = np.array([model.accuracy.error_visited**2, turning]) + _FLOOR**2
     if model.predict(poses[0]).size == 2:  # out of the plane of its readings, it knows no better
         misses = _misses(prior.sweep(prior.drive @ poses.T), targets)
         targets[:, 2, 3] -= misses[0, 2]
-        unseen = Rotation.from_rotvec(misses[1].T * [-1, -1, 0]).as_matrix()
-        targets[:, :3, :3] = unseen @ targets[:, :3, :3]
+        unseen = transforms(misses.reshape(6, -1).T * [0, 0, 0, -1, -1, 0])
+        targets[:, :3, :3] = unseen[:, :3, :3] @ targets[:, :3, :3]
     for _ in range(_STEPS):
         placed = chain.sweep(chain.drive @ poses.T)
         misses, spins = _misses(placed, targets), np.hstack([0 * placed[:, :3], placed[:, :3]])
@@ -144,7 +144,7 @@ def _fitted(
         variances = ((misses**2).sum(axis=1).mean(axis=1) + doubts) / 3
         weights = np.sqrt(readings / len(poses) / variances)[:, None, None]
         design = (motions * weights).reshape(spreads.size, -1) * spreads.reshape(-1, 1)
-        back = _twists(chain.frames, prior.frames) / (spreads + _FLOOR)
+        back = twists_of(inverse(chain.frames) @ prior.frames) / (spreads + _FLOOR)
         pull = design @ (misses * weights).ravel() + back.ravel()
         step = np.linalg.solve(design @ design.T + np.eye(spreads.size), pull)
         chain = chain.nudged(step.reshape(spreads.shape) * spreads)
@@ -153,18 +153,10 @@ def _fitted(
 
 def _misses(placed: Array, targets: Array) -> Array:
     """The shifts and the turns (2, 3, N) from a sweep's tool to some frames (N, 4, 4)."""
-    from scipy.spatial.transform import Rotation
-
-    turns = Rotation.from_matrix(targets[:, :3, :3] @ placed[-1, :3].transpose(2, 0, 1))
-    return np.array([targets[:, :3, 3].T - placed[-1, 3], turns.as_rotvec().T])
-
-
-def _twists(frames: Array, targets: Array) -> Array:
-    """Those (K + 1, 6) by which `Chain.nudged` takes `frames` to `targets`."""
-    from scipy.spatial.transform import Rotation
-
-    gaps = np.linalg.solve(frames, targets)
-    return np.hstack([gaps[:, :3, 3], Rotation.from_matrix(gaps[:, :3, :3]).as_rotvec()])
+    gaps = targets.copy()
+    gaps[:, :3, :3] = targets[:, :3, :3] @ placed[-1, :3].transpose(2, 0, 1)
+    gaps[:, :3, 3] -= placed[-1, 3].T
+    return twists_of(gaps).T.reshape(2, 3, -1)
 
 
 def _twist_units(model: "KinematicModel") -> Array:

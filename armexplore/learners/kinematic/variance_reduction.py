@@ -6,8 +6,7 @@ depend on what the reading turns out to be, so between refits only K has to be k
 """
 
 import numpy as np
-from scipy.linalg.blas import dtrsm
-from scipy.linalg.lapack import dpotrf
+import scipy
 
 from armexplore.core.arrays import Array
 from armexplore.learners.kinematic.forward import MID_PLAY
@@ -82,6 +81,12 @@ class VarianceReduction:
         for first in range(0, len(rows), _ROWS_AT_ONCE):
             directions = rows[first : first + _ROWS_AT_ONCE] @ self._root
             identity = np.eye(len(directions))
-            lower = dpotrf(identity + sign * directions @ directions.T, lower=True)[0]
-            shrinks = dtrsm(-sign, lower + identity, directions, lower=True)
-            self._roots += self._roots @ dtrsm(1.0, lower, directions, lower=True).T @ shrinks
+            lower = scipy.linalg.lapack.dpotrf(
+                identity + sign * directions @ directions.T, lower=True
+            )[0]
+            shrinks = scipy.linalg.blas.dtrsm(-sign, lower + identity, directions, lower=True)
+            self._roots += (
+                self._roots
+                @ scipy.linalg.blas.dtrsm(1.0, lower, directions, lower=True).T
+                @ shrinks
+            )

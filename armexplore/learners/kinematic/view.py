@@ -17,13 +17,14 @@ from armexplore.core.arrays import Array
 from armexplore.core.spec import ArmSpec
 from armexplore.errors import BadInput
 from armexplore.kinematics.align import align
-from armexplore.kinematics.chain import Chain, cross, skew
+from armexplore.kinematics.chain import Chain, cross, skew, twists_of
 from armexplore.kinematics.goals import Tangent
 from armexplore.learners.kinematic.families.rigid import BASE, SHIFT, TILT, TOOL
 from armexplore.learners.kinematic.forward import ForwardModel, State
 from armexplore.learners.kinematic.inference.small_matrices import spread_by
 from armexplore.learners.kinematic.terms import Role, Space
 from armexplore.measurements.measurement import Measurement
+from armexplore.measurements.mounted import inverse
 
 _AS_DRAWN = 0.5
 """A chain whose inner frames all turn less than this from the drawing's (rad) has its axes."""
@@ -54,8 +55,6 @@ class Mounting(NamedTuple):
 
     @classmethod
     def of(cls, forward: ForwardModel, spec: ArmSpec) -> "Mounting":
-        from scipy.spatial.transform import Rotation
-
         from armexplore.kinematics.urdf.drawing import nominal_chain
 
         if spec.drawing is None:
@@ -68,9 +67,8 @@ class Mounting(NamedTuple):
             (chain.drive * drawn.drive).sum(axis=1).min() < 0
         ):
             aligned = align(chain, drawn)
-        errors = np.linalg.solve(drawn.frames, aligned.frames)[1:-1]
-        turns = Rotation.from_matrix(np.vstack([[np.eye(3)], errors[:, :3, :3]])).as_rotvec()[1:]
-        sizes = [np.sqrt((p**2).sum() / max(p.size, 1)) for p in (errors[:, :3, 3], turns[:, :2])]
+        errors = twists_of(inverse(drawn.frames) @ aligned.frames)[1:-1]
+        sizes = [np.sqrt((p**2).sum() / max(p.size, 1)) for p in (errors[:, :3], errors[:, 3:5])]
         ends = [np.linalg.multi_dot([np.eye(4), *c.frames]) for c in (chain, aligned)]
         tip_link = np.linalg.solve(ends[0], ends[1] @ np.linalg.inv(aligned.frames[-1]))
         tip_link[:3, 3] += forward.tip_shift

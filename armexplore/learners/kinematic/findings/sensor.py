@@ -6,6 +6,7 @@ import numpy as np
 
 from armexplore.core.arrays import Array
 from armexplore.errors import BadInput
+from armexplore.kinematics.chain import twists_of
 from armexplore.learners.kinematic.families.history import LAG
 from armexplore.learners.kinematic.families.rigid import SENSOR
 from armexplore.learners.kinematic.findings.figure import DEGREES, MM, DisplayUnit, Figure
@@ -37,8 +38,6 @@ def _hand_eye(
     model: "KinematicModel", sensor: Mounted, weights: Array, unknowns: Array
 ) -> list[Figure]:
     """`model.sensor_pose()`, as a place and a rotation vector."""
-    from scipy.spatial.transform import Rotation
-
     try:
         pose = model.sensor_pose()
     except BadInput:  # no drawing says where the base or the tip link is
@@ -49,8 +48,7 @@ def _hand_eye(
     moved = inverse(held[0]) @ held
     places = (pose @ moved)[:, :3, 3]
     # Only the nudges' own small turns are differenced, as the whole one may be at a half turn.
-    turns = Rotation.from_matrix(moved[:, :3, :3]).as_rotvec() @ pose[:3, :3].T
-    turns += Rotation.from_matrix(pose[:3, :3]).as_rotvec()
+    turns = twists_of(pose)[3:] + twists_of(moved)[:, 3:] @ pose[:3, :3].T
     where = "the tip link" if sensor.on_wrist else "the base"
     return [
         Figure(f"Sensor's {what} {axis} in {where}", values, unit)

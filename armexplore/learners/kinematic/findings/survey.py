@@ -79,9 +79,8 @@ def _no_surer_than_the_data(model: "KinematicModel") -> Array:
     )
     information = model.moves * (features**2).sum(axis=1).mean(axis=1)
     lacking = (1 / information.clip(min=1) - (model.root**2).sum(axis=1)).clip(min=0)
-    return np.hstack(
-        [model.root, np.diag(np.sqrt(lacking))[:, at.forward.terms.of(GAIN, BACKLASH)]]
-    )
+    stated = at.forward.terms.of(GAIN, BACKLASH, *[Role.GEOMETRY] * bool(model.spec.drawing))
+    return np.hstack([model.root, np.diag(np.sqrt(lacking))[:, stated]])
 
 
 def _unlisted(model: "KinematicModel") -> Survey:

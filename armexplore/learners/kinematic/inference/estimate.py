@@ -170,7 +170,7 @@ def with_terms(estimate: Estimate, chosen: Indices) -> Estimate:
 def _relevant(estimate: Estimate, data: Data, effort: Effort) -> Indices:
     """The terms that are worth their place: whose prior variance the samples could narrow."""
     terms, prior = all_terms(estimate.forward.layout), estimate.prior
-    relevance = len(data) * estimate.information[terms.direction] * estimate.sizes.deviations ** 2
+    relevance = len(data) * estimate.information[terms.direction] * estimate.sizes.deviations**2
     relevance *= prior.awake
     relevance[terms.of(Role.MOUNT, Role.GEOMETRY) & ~terms.linear & (relevance >= _RELEVANT)] = (
         np.inf
@@ -186,7 +186,8 @@ def _relinearised(estimate: Estimate, units: Array) -> Estimate:
     turns = np.abs(forward.weights - forward.applied) / units[estimate.chosen]
     turning = ~terms.linear & ~terms.along(Space.UNKNOWN)
     share = _LONGEST_TURN / turns.max(where=turning, initial=_LONGEST_TURN)
-    return replace(estimate, forward=forward.applying(share))
+    moved, free = forward.applying(share), estimate.prior.origin is Origin.SEARCH
+    return replace(estimate, forward=moved if free else moved.recounted(forward))
 
 
 class _Blocks:

@@ -4,8 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.blas import dtrsm, dtrsv
-from scipy.linalg.lapack import dpotrf, dpotri, dtrtri
+import scipy
 
 from armexplore.core.arrays import Array, Mask
 from armexplore.learners.kinematic.inference.likelihood import NormalEquations
@@ -48,11 +47,11 @@ class Posterior:
         precision = self._scaled(self._scaled(data.gram).T)
         diagonal = np.einsum("ii->i", precision)
         diagonal += 1 + _JITTER * len(precision) * diagonal
-        self._upper = upper = dpotrf(precision.T, overwrite_a=True)[0]
+        self._upper = upper = scipy.linalg.lapack.dpotrf(precision.T, overwrite_a=True)[0]
         self.log_volume = float(2 * np.log(upper.diagonal()).sum())
         """The log determinant of the prior covariance over the posterior's: the Occam factor."""
-        explained = dtrsv(upper, self._scaled(data.rhs), trans=True)
-        means = dtrsv(upper, explained)
+        explained = scipy.linalg.blas.dtrsv(upper, self._scaled(data.rhs), trans=True)
+        means = scipy.linalg.blas.dtrsv(upper, explained)
         self._own_means = means[:own]
         self.mean = deviations * means[:own] + inherited @ means[own:]
         self.cost = self.log_volume + float(means @ means)
@@ -74,7 +73,7 @@ class Posterior:
     def spread(self, features: Array) -> Array:
         """`spread_by(self.root, features)`, in half the time."""
         rows = self._scaled(features.reshape(len(features), -1).T)
-        spread = dtrsm(1.0, self._upper, rows.T, trans_a=True, overwrite_b=True).T
+        spread = scipy.linalg.blas.dtrsm(1.0, self._upper, rows.T, trans_a=True, overwrite_b=True).T
         return np.reshape(spread, (*features.shape[1:], -1))
 
     def rescaling(self, member: Mask) -> "Rescaling":
@@ -87,14 +86,14 @@ class Posterior:
     def derivatives(self) -> tuple[Array, Array]:
         """Of the log evidence, in the log of each prior variance."""
         own = len(self.mean)
-        triangle = dpotri(self._upper)[0][:own, :own]
+        triangle = scipy.linalg.lapack.dpotri(self._upper)[0][:own, :own]
         determined = -triangle.T - triangle
         determined.flat[:: own + 1] = 1 - triangle.diagonal()
         return evidence_derivatives(self._own_means[:, None], determined[:, :, None])
 
     @cached_property
     def _unit_root(self) -> Array:
-        return np.asarray(dtrtri(self._upper)[0])
+        return np.asarray(scipy.linalg.lapack.dtrtri(self._upper)[0])
 
     def _scaled(self, matrix: Array) -> Array:
         """With its last axis taken from the weights to the unknowns of unit variance."""

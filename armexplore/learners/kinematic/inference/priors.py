@@ -76,7 +76,8 @@ class Prior:
         asleep = terms.where(lambda family: family.dormant)
         asleep |= terms.need_masses & (forward.statics is None)
         mean, inherited = np.zeros(len(terms)), np.zeros((len(terms), 0))
-        required = terms.of(GAIN, COUPLING, SENSOR, PLACEMENT)
+        drawn = terms.of(Role.GEOMETRY) & (origin is Origin.DRAWING)
+        required = terms.of(GAIN, COUPLING, SENSOR, PLACEMENT) | drawn
         return cls(origin, mean, inherited, _free(forward.layout, origin), required, ~asleep)
 
 

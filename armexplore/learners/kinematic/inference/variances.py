@@ -63,7 +63,7 @@ class Variances:
     def improved(self, chosen: Indices, slope: Array, curvature: Array) -> Self:
         """One Newton step, given the evidence's derivatives in the `chosen` log variances."""
         shared, own = self.shared[chosen], self.own[chosen]
-        in_use, alone = shared.any(axis=0).nonzero()[0], own.nonzero()[0]
+        in_use, alone = np.flatnonzero(shared.any(axis=0)), np.flatnonzero(own)
         felt = np.concatenate([in_use, shared.shape[1] + chosen[alone]])
         shared, own = shared.T[in_use], own[alone, None]
 
@@ -74,7 +74,7 @@ class Variances:
         hessian.flat[:: len(hessian) + 1] += 1
         step = -self.effects  # the effects that are not felt only return to their prior
         pull = in_effects(slope[:, None])[:, 0] + step[felt]
-        root, step[felt], _ = dposv(hessian.T, pull, overwrite_a=True)
+        root, step[felt], _ = scipy.linalg.lapack.dposv(hessian.T, pull, overwrite_a=True)
         longest = np.abs(self._shifts(step)[chosen]).max(initial=_LONGEST_STEP)
         effects = self.effects + step * (_LONGEST_STEP / longest)
         return replace(self, effects=effects, log_volume=2 * np.log(root.diagonal()).sum())

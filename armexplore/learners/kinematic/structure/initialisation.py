@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from armexplore.core.arrays import Array, Indices
 from armexplore.core.box import Box
-from armexplore.kinematics.chain import Chain
+from armexplore.kinematics.chain import Chain, twists_of
 from armexplore.kinematics.registration import in_space
 from armexplore.kinematics.statics import Statics
 from armexplore.learners.kinematic.families import all_terms
@@ -33,7 +32,9 @@ from armexplore.learners.kinematic.inference.priors import (
 from armexplore.learners.kinematic.inference.variances import Variances
 from armexplore.learners.kinematic.model import KinematicModel
 from armexplore.learners.kinematic.terms import Layout, Role
+from armexplore.measurements.guessing import shifted
 from armexplore.measurements.measurement import Tool
+from armexplore.measurements.mounted import inverse
 
 _WIDER = 0.02
 """An earlier model's polynomials reach this share of a range past its limits."""
@@ -131,9 +132,10 @@ def _from_chain(
     reach = workspace(chain, limits, terms.layout.coordinates)
     weights[terms.of(GAIN, COUPLING)] = drive_errors[drive_entries(terms)]
     weights[terms.of(SENSOR)] = unknowns
-    pivot, turns = in_space(reach.centre), Rotation.from_matrix(bases[:, :3, :3])
-    twists = np.hstack([turns.apply(pivot) + bases[:, :3, 3] - pivot, turns.as_rotvec()])
-    weights[terms.of(PLACEMENT)] = twists[1:, list(world_twists(terms.layout))].ravel()
+    if len(bases) > 1:
+        pivot = shifted(in_space(reach.centre))
+        twists = twists_of(inverse(pivot) @ bases[1:] @ pivot)
+        weights[terms.of(PLACEMENT)] = twists[:, list(world_twists(terms.layout))].ravel()
     forward = ForwardModel(chain, terms, weights, weights, limits, reach, statics)
 
     few, units = data.thinned(LANDMARKS), data.measurement.noise_units(data.size)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg.lapack import dposv
+import scipy
 
 from armexplore.core.arrays import Array, Indices, Mask, median
 from armexplore.kinematics.chain import ODD_RATIO, Chain, joint_motions, tip_motions
@@ -91,7 +91,9 @@ def fit_rigid(
         diagonal = np.einsum("sii->si", gram)
         undamped = diagonal.copy()
         diagonal += 1 + damping * undamped.mean(axis=1, keepdims=True)
-        step = units * [dposv(*system)[1] for system in zip(gram.mT, pull, strict=True)]
+        step = units * [
+            scipy.linalg.lapack.dposv(*system)[1] for system in zip(gram.mT, pull, strict=True)
+        ]
 
         nudge = np.zeros((count, 6 * joints + 6))
         nudge[:, twists] = step[:, : len(twists)]

@@ -161,7 +161,7 @@ def _guesses(
     count: int,
     rng: np.random.Generator,
 ) -> Chain:
-    """A batch of chains, of which the first is the `incumbent`, and about half are variants of it."""
+    """A batch of chains. The first is the `incumbent`, and up to half are variants of it."""
     anchors = (angles[rng.integers(len(angles), size=count)] + angles.mean(axis=0)) / 2
     points, slopes = _local_planes(angles, tips, anchors, size, rng)
     sliding, drive = _structures(spec, count, rng)
