@@ -24,8 +24,8 @@ from armexplore.measurements.encoders import Encoders, sensor_of
 
 _MOUNT_SHOWS = 20
 """From so many readings it is plain whether the sensor is on the wrist."""
-_GUESS_SETTLES = 40
-"""A first guess of a sensor or a fixture from fewer readings is made anew at the next refit."""
+_GUESS_SETTLES = 20
+"""A guess of a sensor or a fixture from fewer readings is made again from twice as many."""
 _LOUDER = 1.3
 """An arm this much noisier than in its earlier model may be another one of its kind."""
 
@@ -49,8 +49,7 @@ class Refit:
         untried = before is None or len(before.data) < _MOUNT_SHOWS
         if self.spec.drawing and untried and (effort is FINAL or len(data) >= _MOUNT_SHOWS):
             check_mount(drawn(self.spec)[0], self.spec, _of_sensor(data))
-        young = before and _leans_on_drawing(data) and len(before.data) < _GUESS_SETTLES
-        if before and data.is_like(before.data) and not young:
+        if before and data.is_like(before.data) and not _outgrown(before.searched_at, data):
             start, searched_at = before.best, before.searched_at
         else:
             start, searched_at = self._first_estimate(data, rng)
@@ -59,7 +58,7 @@ class Refit:
         return selection
 
     def _first_estimate(self, data: Data, rng: np.random.Generator) -> tuple[Estimate, int]:
-        """And the number of samples that its chain was searched for with."""
+        """And the number of samples that its chain or its sensor was guessed from."""
         spec, limits = self.spec, self.spec.limits
         if self.earlier:
             return initialisation.from_model(self.earlier, limits, data), 0
@@ -67,7 +66,8 @@ class Refit:
             chain, statics = drawn(spec)
             if statics is None and _leans_on_drawing(data):
                 statics = of_rods(chain, limits)
-            return initialisation.from_drawing(chain, statics, limits, data), 0
+            guessed_at = len(data) * _leans_on_drawing(data)
+            return initialisation.from_drawing(chain, statics, limits, data), guessed_at
         found = search(spec, Tips.of(data, limits), None, rng)
         return initialisation.from_search(found.best(), limits, data), len(data)
 
@@ -83,10 +83,13 @@ class Refit:
 
     def _guessed_again(self, selection: Selection) -> Iterator[Estimate]:
         """The proposal that the first guess went astray, as it may from only one socket."""
-        before, data = self.before, selection.few
-        continued = before and len(before.data) >= _GUESS_SETTLES
+        data, continued = selection.few, self.before and selection.start is self.before.best
         if continued and selection.effort is FINAL and _leans_on_drawing(data):
             yield self._first_estimate(data, selection.rng)[0]
+
+
+def _outgrown(guessed_at: int, data: Data) -> bool:
+    return guessed_at < _GUESS_SETTLES and len(data) >= 2 * guessed_at and _leans_on_drawing(data)
 
 
 def _leans_on_drawing(data: Data) -> bool:

@@ -129,10 +129,14 @@ class Linearisation:
         `left` (M, M, N) is the share of each reading's noise that stays in its residual.
         """
         sources = self._noise_sources * used
-        return evidence_derivatives(
-            np.einsum("kin,in->kn", sources, residuals),
-            transformed(sources, transformed(left, sources)),
-        )
+        means = np.einsum("kin,in->kn", sources, residuals)
+        determined = transformed(sources, transformed(left, sources))
+        slope, curvature = evidence_derivatives(means, determined)
+        # A level that is far too high would only halve at each step. With the secant to MacKay's
+        # fixed point as the curvature, it falls all the way.
+        ratios = (1 + 2 * slope / (np.einsum("kkn->k", determined) + 1e-12)).clip(1e-3, 0.999)
+        secant = np.sqrt(3 * (ratios - 1) / np.log(ratios) / (2 + ratios))
+        return slope, curvature * secant * secant[:, None]
 
 
 def second_order_bias(at: State, motor_noise: Array) -> Array:
