@@ -188,7 +188,7 @@ class Rules:
             raise UnsafeMove(
                 f"Refused a move to {target.tolist()}: a pose is {len(self.spec.joints)} angles."
             )
-        if not self._in_bounds(origin, target):
+        if not all(rule.allows(origin, target) for rule in self._bounds):
             _enforce(self._bounds, origin, target)
 
     def _in_bounds(self, origins: Array, targets: Array) -> Mask:

@@ -54,7 +54,7 @@ class Refit:
         else:
             start, searched_at = self._first_estimate(data, rng)
         selection = Selection(self.spec, data, effort, rng, start, searched_at)
-        selection.run([self._another_arm, self._guessed_again, *PROPOSALS[effort]])
+        selection.run([self._another_arm, self._guessed_again, *PROPOSALS[effort], self._unmasked])
         return selection
 
     def _first_estimate(self, data: Data, rng: np.random.Generator) -> tuple[Estimate, int]:
@@ -86,6 +86,15 @@ class Refit:
         data, continued = selection.few, self.before and selection.start is self.before.best
         if continued and selection.effort is FINAL and _leans_on_drawing(data):
             yield self._first_estimate(data, selection.rng)[0]
+
+    def _unmasked(self, selection: Selection) -> Iterator[Estimate]:
+        """That the remainder has taken up a fault of the sensor, as it can along a single path."""
+        if selection.effort is FINAL and chains.misfits(selection):
+            start = self._first_estimate(selection.few, selection.rng)[0]
+            plain = replace(selection, data=selection.few, start=start)
+            plain.run([flaws.dormant_flaws])
+            if plain.best.prior.woken:
+                yield plain.best
 
 
 def _outgrown(guessed_at: int, data: Data) -> bool:

@@ -43,6 +43,8 @@ _LONGEST_TURN = 0.3
 """No step turns any part of the chain further than this, rad. Its linearisation holds so far."""
 _CONVERGED = 1.0
 """A step that lowers −2 log evidence by less than this, for each 200 samples, is the last."""
+_IDLE_STEPS = 3
+"""So is the last of so many that only go to and fro, as terms leave the fit and come back."""
 _PATIENCE = 5
 """A proposal is given up if so many more steps like its last would still leave it behind."""
 
@@ -53,7 +55,7 @@ class Effort(NamedTuple):
     """Beyond a few for each motor, there may be one term for each sample, up to this many."""
 
 
-DRAFT, FINAL = Effort(steps=2, extra_terms=0), Effort(steps=10, extra_terms=560)
+DRAFT, FINAL = Effort(steps=2, extra_terms=0), Effort(steps=24, extra_terms=560)
 
 
 class Solved(NamedTuple):
@@ -104,12 +106,15 @@ def refined(estimate: Estimate, data: Data, effort: Effort, to_beat: float = np.
         estimate = replace(estimate, forward=replace(forward, tip_box=reach))
     tolerance = _CONVERGED * max(1, len(data) / 200)
     best = latest = improved(estimate, data, effort)
+    lowest, gained_at = best.cost, 0
     for step in range(1, steps):
         cost, latest = latest.cost, improved(latest, data, effort)
+        if latest.cost < lowest - 4 * tolerance:
+            lowest, gained_at = latest.cost, step
         best = latest if latest.cost < best.cost + 4 * tolerance else best
         gain = abs(cost - latest.cost)
         hopeless = step > 1 and latest.cost - _PATIENCE * gain > to_beat
-        if gain < tolerance or hopeless:
+        if gain < tolerance or hopeless or step == gained_at + _IDLE_STEPS:
             break
     return best
 

@@ -74,7 +74,9 @@ class Variances:
         hessian.flat[:: len(hessian) + 1] += 1
         step = -self.effects  # the effects that are not felt only return to their prior
         pull = in_effects(slope[:, None])[:, 0] + step[felt]
-        root, step[felt], _ = scipy.linalg.lapack.dposv(hessian.T, pull, overwrite_a=True)
+        root, step[felt], failed = scipy.linalg.lapack.dposv(hessian.T, pull, overwrite_a=True)
+        if failed:  # the evidence is lost in rounding, as when a model is far from exact data
+            return self
         longest = np.abs(self._shifts(step)[chosen]).max(initial=_LONGEST_STEP)
         effects = self.effects + step * (_LONGEST_STEP / longest)
         return replace(self, effects=effects, log_volume=2 * np.log(root.diagonal()).sum())

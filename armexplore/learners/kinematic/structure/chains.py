@@ -109,10 +109,10 @@ def _in_doubt(selection: Selection) -> bool:
         return False
     early = searched_at < _SETTLED_SAMPLES_PER_JOINT * len(selection.spec.joints)
     unplain = selection.penalty(best) > _PLAIN and len(data) >= _RETRY_GROWTH * searched_at
-    return early or unplain or _misfits(selection, 1.0)
+    return early or unplain or misfits(selection)
 
 
-def _misfits(selection: Selection, share: float) -> bool:
+def misfits(selection: Selection, share: float = 1.0) -> bool:
     """Whether the chain alone misses the tips by a `share` of `_MISFIT`, beyond the noise."""
     best, few = selection.best, selection.data.thinned(LANDMARKS)
     at, tips = few.evaluate(best.forward), few.measurement.tips(few.readings)
@@ -131,7 +131,7 @@ def _searches_deserved(selection: Selection) -> float:
 def _is_suspect(selection: Selection) -> bool:
     """With few joints, a search seldom fails, and a misfit is that of a closed linkage."""
     many = len(selection.spec.joints) > _FEW_JOINTS
-    return many and (_oddness(selection) > 0 or _misfits(selection, 0.4))
+    return many and (_oddness(selection) > 0 or misfits(selection, 0.4))
 
 
 def _oddness(selection: Selection) -> float:

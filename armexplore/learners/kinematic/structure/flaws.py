@@ -53,10 +53,8 @@ def dormant_flaws(selection: Selection) -> Iterator[Estimate]:
         for suspect in suspects:
             if selection.best is tested or suspect.gain > suspects[0].gain / 2:
                 yield suspect.start
-        bent = cost - selection.cost > _GROSS * len(data) or len(selection.rejected) > _MANY * len(
-            data
-        )
-        if bent:
+        gross = cost - selection.cost > _GROSS * len(data)
+        if gross or len(selection.rejected) > _MANY * len(data):
             yield from afresh(selection)
         if selection.cost > cost - _RARE / 2:
             return
