@@ -18,6 +18,7 @@ from armexplore.learners.kinematic.structure.search import (
     search,
     search_levelled,
     straightened,
+    structure_penalty,
 )
 from armexplore.learners.kinematic.structure.selection import Selection
 
@@ -39,6 +40,8 @@ _ROUT = 5.0
 """At this much less for each joint it gets one even if it looks the same."""
 _PLAUSIBLE = 12.0
 """With scant samples, so does the best chain of another build, if it costs at most this more."""
+_NEARLY = 1.3
+"""And always the best plainer chain, if it misses the tips by at most this factor more."""
 _DISAGREEMENT = 5.0
 """Another build differs this many times as much over the limits as at the samples."""
 
@@ -57,10 +60,17 @@ def other_chains(selection: Selection) -> Iterator[Estimate]:
         stuck = attempt == 0 and _oddness(selection) > 0
         if incumbent is None or stuck or _beats_first(found, selection):
             yield from_search(found.best(), spec.limits, data)
-    if final and _is_scant(selection):
-        others = _disagree(found.chains, selection) & (found.costs < found.costs.min() + _PLAUSIBLE)
-        if others.any():
-            yield from_search(found.best(others), spec.limits, data)
+    if not final:
+        return
+    # An odd drive also takes up other flaws, so only a whole model can judge a close rival.
+    plainer = structure_penalty(found.chains, spec) < selection.penalty(selection.best) - _PLAIN
+    rivals = [plainer & (found.misfits < _NEARLY * found.misfits.min())]
+    if _is_scant(selection):
+        plausible = found.costs < found.costs.min() + _PLAUSIBLE
+        rivals.append(plausible & _disagree(found.chains, selection))
+    for among in filter(np.any, rivals):
+        rival = found.best(among)
+        yield from_search(straightened(rival, spec) or rival, spec.limits, data)
 
 
 def slides(selection: Selection) -> Iterator[Estimate]:

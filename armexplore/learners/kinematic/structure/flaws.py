@@ -14,7 +14,7 @@ from armexplore.learners.kinematic.families.history import BEFORE_STEP, SLIP, ST
 from armexplore.learners.kinematic.families.remainder import REMAINDER
 from armexplore.learners.kinematic.inference.data import Data
 from armexplore.learners.kinematic.inference.estimate import LANDMARKS, Estimate, with_terms
-from armexplore.learners.kinematic.inference.priors import Woken
+from armexplore.learners.kinematic.inference.priors import Woken, noise_variances
 from armexplore.learners.kinematic.structure.chains import afresh
 from armexplore.learners.kinematic.structure.initialisation import restarted
 from armexplore.learners.kinematic.structure.score_tests import ScoreTests
@@ -33,6 +33,8 @@ _MANY = 0.1
 """With this share of wild readings, the first fits may have gone astray."""
 _LOUD = 0.03
 """A sensor's noise above this share of the arm's size may be a shape that was not found."""
+_LOPSIDED = 1000
+"""So may the noise of one coordinate that is this many times another's."""
 _ROUGH_DEGREE = 10
 _ALTERNATIVES = 48
 _GROSS = 1.0
@@ -87,10 +89,12 @@ def rough_remainder(selection: Selection) -> Iterator[Estimate]:
     """The belief that what looks like loud noise is the shape of a mechanism that is no chain."""
     best, data = selection.best, selection.few
     terms = all_terms(best.forward.layout)
-    level = best.noise.deviations[terms.layout.motors :].max()
-    if level > _LOUD and len(data) > 2 * terms.layout.motors + 2:
+    levels = best.noise.deviations[terms.layout.motors :]
+    loud = (level := levels.max()) > min(_LOUD, _LOPSIDED * levels.min())
+    if loud and len(data) > 2 * terms.layout.motors + 2:
         rough = terms.of(REMAINDER) & (terms.orders.sum(axis=0) <= _ROUGH_DEGREE)
-        sizes, noise = best.sizes.near(level / 3, rough), best.noise.near(level / 10)
+        even = noise_variances(terms.layout.motors, data.measurement.noise_groups())
+        sizes, noise = best.sizes.near(level / 3, rough), even.near(level / 10)
         yield restarted(replace(best, sizes=sizes, noise=noise, inliers=np.empty(0)), data)
 
 
