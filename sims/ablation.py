@@ -42,7 +42,7 @@ def no_doubt(posterior, member):
     return np.empty((len(member), 0))
 
 
-def all_sound(surprises, freedom, share):
+def all_sound(surprises, *others):
     return np.ones(len(surprises))
 
 

@@ -224,6 +224,13 @@ def seven_joint(rng):
     return lambda q: chain(turn(q))
 
 
+@arm([1.5] * 16, Flaws(0.001, 0.0003))
+def snake(rng):
+    """As many joints as the learner takes. It is only timed."""
+    turn, chain = servos(rng, 16, 0.005), spatial(rng, [Z, Y] * 8, [0.06 * Z + 0.01 * X] * 16)
+    return lambda q: chain(turn(q))
+
+
 TUNING = [bent_servos, parallelogram, webcam, five_bar, pan_lift_elbow, scara, six_joint]
 HELD_OUT = [
     belt,

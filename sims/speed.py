@@ -58,6 +58,17 @@ def side_by_side(args):
     return table(["Arm", "Learner", "Ours, ms", "Emukit, ms", "Times faster"], rows)
 
 
+def sixteen_joints(args):
+    def outcome(seed):
+        start, run = time.perf_counter(), armexplore.explore(arms.snake(seed), seed=seed)
+        return time.perf_counter() - start, 1e3 * run.mse**0.5, 1e3 * run.model.accuracy.error
+
+    times, *errors = np.transpose([outcome(seed) for seed in SEEDS])
+    figures = np.median(times), times.max(), *np.median(errors, axis=1)
+    header = ["Target, s", "Median, s", "Slowest, s", "RMS error, mm", "Its figure, mm"]
+    return table(header, [["5", *map(number, figures)]])
+
+
 def slowest_steps(arm):
     """The 99th percentile of the time from one move to the next, the simulation's included."""
     gaps = []
@@ -151,6 +162,6 @@ def commands(args):
 if __name__ == "__main__":
     args = parser(__doc__).parse_args()
     # Commands come first: a child's peak memory is never below that of the parent it came from.
-    measure([commands, python, side_by_side], args)
+    measure([commands, python, side_by_side, sixteen_joints], args)
     if args.docs:
         headlines.refresh()

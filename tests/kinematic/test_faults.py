@@ -59,6 +59,34 @@ def test_a_sensors_fault_is_a_finding(name, finding, value):
     assert found[finding] == pytest.approx(value, rel=0.15)
 
 
+@pytest.mark.parametrize("seed", [1, 2, 10])
+def test_a_lag_is_found_though_a_remainder_could_pass_for_it(seed):
+    assert faults.outcome_of(FAULTS["By two"], seed).error < 3e-4
+
+
+def test_an_arm_that_is_as_drawn_is_found_so_and_no_surer_than_its_noise_allows():
+    drawn, rng = nominal_chain(read_drawing(so101.URDF)), np.random.default_rng(0)
+    poses = rng.uniform(-1.2, 1.2, (200, 5))
+    tips = drawn.tips(poses) + rng.normal(0, 0.002, (200, 3))
+    findings = armexplore.fit(poses, tips, urdf=so101.URDF).model.findings()
+    inner = [f for f in findings if f.name.startswith("Length from") and "tip" not in f.name]
+    assert len(inner) == 4
+    for finding in inner:
+        assert finding.value == pytest.approx(finding.drawn, abs=0.01)
+        assert finding.uncertainty > 0.05
+
+
+def test_no_exact_reading_is_set_aside():
+    plant = arms.five_bar(0)
+    plant.flaws = Flaws()
+    assert len(armexplore.explore(plant).model.rejected) == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_chain_of_seven_joints_is_found_in_forty_moves(seed):
+    assert np.sqrt(armexplore.explore(arms.seven_joint(seed), 40, seed).mse) < 0.06
+
+
 def test_a_wrist_that_a_linkage_levels_is_found():
     links = [0.1 * arms.Z, 0.22 * arms.Z, 0.25 * arms.X, 0.06 * arms.X, 0.05 * arms.Y]
     axes = [arms.Z, arms.Y, arms.Y, arms.Y, arms.Z]

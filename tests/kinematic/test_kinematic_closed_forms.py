@@ -22,7 +22,12 @@ from armexplore.learners.kinematic.inference.likelihood import (
     second_order_bias,
 )
 from armexplore.learners.kinematic.inference.posterior import Posterior
-from armexplore.learners.kinematic.inference.small_matrices import whitening
+from armexplore.learners.kinematic.inference.small_matrices import (
+    covariances_of,
+    transformed,
+    whitening,
+)
+from armexplore.learners.kinematic.inference.variances import Variances
 from armexplore.learners.kinematic.terms import Space
 from armexplore.learners.kinematic.variance_reduction import VarianceReduction
 from armexplore.plants.analytic import sloppy
@@ -120,6 +125,16 @@ def test_a_gain_is_the_fall_in_error_from_adding_the_sample(run, rng):
     np.testing.assert_allclose(objective.gains(candidates, path), expected, rtol=1e-5)
 
 
+def test_many_samples_counted_on_and_taken_back_change_no_gain(run, rng):
+    references, planned, candidates = (run.spec.limits.draw(rng, count) for count in (9, 40, 3))
+    objective = VarianceReduction(run.model, references, planned[:0])
+    before = objective.worth(candidates)
+    objective.add(planned)
+    assert (objective.worth(candidates) < before).all()
+    objective.remove(planned)
+    np.testing.assert_allclose(objective.worth(candidates), before, rtol=1e-5)
+
+
 def test_the_posterior_and_its_evidence(rng):
     design, targets = rng.normal(size=(12, 5)), rng.normal(size=12)
     deviations, inherited = rng.uniform(0.1, 2, 5), rng.normal(size=(5, 2))
@@ -136,6 +151,8 @@ def test_the_posterior_and_its_evidence(rng):
     covariance = np.linalg.inv(design.T @ design + np.linalg.inv(prior(deviations)))
     np.testing.assert_allclose(posterior.root @ posterior.root.T, covariance)
     np.testing.assert_allclose(posterior.mean, covariance @ design.T @ targets)
+    spread = posterior.spread(design.T[:, None])[0]
+    np.testing.assert_allclose(spread @ spread.T, design @ covariance @ design.T)
     misfit = ((targets - design @ posterior.mean) ** 2).sum()
     assert posterior.cost + misfit == pytest.approx(-2 * log_evidence(deviations))
     assert posterior.log_volume + posterior.squares == pytest.approx(posterior.cost + misfit)
@@ -161,6 +178,30 @@ def test_rescaling_a_family_gives_the_posterior_of_a_refit(factor, rng):
     assert widened == pytest.approx(after.root @ after.root.T)
     costs = [posterior.log_volume + posterior.squares for posterior in (before, after)]
     assert log_evidence == pytest.approx((costs[0] - costs[1]) / 2)
+
+
+def test_the_variances_take_a_newton_step_in_the_effects_that_the_data_feel(rng):
+    shared = [np.array([1.0, 1, 1, 0, 0]), np.array([0.0, 0, 0, 0, 2])]
+    own, chosen = np.array([0.5, 0, 1, 1, 0]), np.array([0, 1, 3])
+    before = replace(Variances.of(np.ones(5), shared, own), effects=rng.normal(0, 0.1, 7))
+    slope, root = rng.normal(0, 0.1, 3), rng.normal(size=(3, 3))
+
+    after = before.improved(chosen, slope, root @ root.T)
+
+    design = np.column_stack([*shared, np.diag(own)])
+    hessian = design[chosen].T @ root @ root.T @ design[chosen] + np.eye(7)
+    effects = before.effects + np.linalg.solve(hessian, slope @ design[chosen] - before.effects)
+    assert after.deviations == pytest.approx(np.exp(design @ effects / 2))
+    assert after.cost == pytest.approx(effects @ effects + np.linalg.slogdet(hessian)[1])
+
+
+@pytest.mark.parametrize("size", [2, 20])
+def test_small_matrices_multiply_alike_at_any_size(size, rng):
+    matrices, vectors = rng.normal(size=(size, 3, 4)), rng.normal(size=(5, 3, 4))
+    assert transformed(matrices, vectors) == pytest.approx(
+        np.einsum("ijn,kjn->kin", matrices, vectors)
+    )
+    assert covariances_of(matrices) == pytest.approx(np.einsum("inq,jnq->ijn", matrices, matrices))
 
 
 def test_normal_equations_about_another_origin(rng):

@@ -202,6 +202,7 @@ class _Blocks:
 
     def __init__(self, estimate: Estimate, data: Data) -> None:
         self.data, approach = data, estimate.forward.approach_along(data.path)
+        self.level = max(float(estimate.noise.deviations.max()), _QUIETEST)
         count = -(-len(data) // _BLOCK)
         self._ends = [len(data) * k // count for k in range(count + 1)]
 
@@ -223,7 +224,9 @@ def _first_inliers(estimate: Estimate, blocks: _Blocks) -> Array:
     share = outliers.wild_share(inliers[~new])
     for part, block in blocks if new.any() else ():
         squares, fresh = (block.residuals(change) ** 2).sum(axis=0), new[part]
-        inliers[part][fresh] = outliers.inlier_weights(squares[fresh], block.freedom[fresh], share)
+        inliers[part][fresh] = outliers.inlier_weights(
+            squares[fresh], block.freedom[fresh], share, blocks.level
+        )
     return inliers
 
 
@@ -245,7 +248,7 @@ def _reviewed(blocks: _Blocks, change: Array, posterior: Posterior, inliers: Arr
         leverages = covariances_of(posterior.spread(block.features))
         left = np.eye(len(residuals))[:, :, None] - weights * leverages
         surprises = outliers.left_out_surprises(residuals, leverages, left)
-        fresh = outliers.inlier_weights(surprises, block.freedom, share)
+        fresh = outliers.inlier_weights(surprises, block.freedom, share, blocks.level)
         derivatives = block.noise_derivatives(residuals, left, np.minimum(weights, fresh).round())
         sound, wild = outliers.costs((residuals**2).sum(axis=0), block.freedom, share)
         cost = weights @ sound + (1 - weights) @ wild + block.log_volumes.sum()

@@ -16,6 +16,8 @@ _WILD_SCALE = 30.0
 """In units of the noise. With it, a reading in clean data is wild from 5½ deviations on."""
 _PRIOR_WILD, _PRIOR_READINGS = 0.1, 10
 """A beta prior for the share of wild readings, as so many among so many."""
+_FINEST = 1e-5
+"""No sensor resolves this share of an arm's size. In exact data, such a miss is the model's."""
 _FEWEST = 9
 """Of fewer readings than this, none can be told to be the odd one out."""
 
@@ -35,16 +37,16 @@ def costs(squares: Array, freedom: Indices, share: float) -> tuple[Array, Array]
     return sound, (1 + freedom) * np.log1p(squares / _WILD_SCALE**2) + width - 2 * np.log(share)
 
 
-def inlier_weights(surprises: Array, freedom: Indices, share: float) -> Array:
+def inlier_weights(surprises: Array, freedom: Indices, share: float, level: float) -> Array:
     """The probability that each reading is sound, from its squared, whitened error (N,).
 
     The noise is taken to be what the median error says, so that wild readings cannot hide behind
-    the noise that they themselves seem to add.
+    the noise that they themselves seem to add. `level` is the noise that whitened the errors.
     """
     if len(surprises) < _FEWEST:
         return np.ones(len(surprises))
     usual = median(surprises / (freedom - 0.6)) + 1e-3  # over the median of χ²
-    sound, wild = costs(surprises / usual, freedom, share)
+    sound, wild = costs(surprises / (usual + (_FINEST / level) ** 2), freedom, share)
     return (1 + np.tanh((wild - sound) / 4)) / 2
 
 
