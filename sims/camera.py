@@ -221,15 +221,11 @@ def landing(args):
                     ends.append(1000 * studio.lowest())
                 except armexplore.ArmExploreError as error:
                     print(error)
-            span = " to ".join(map(number, np.percentile(ends or [0], [0, 100])))
-            rows.append(
-                [
-                    str(seed),
-                    f"{len(ends)} of 6",
-                    f"{span} mm",
-                    f"{number(1000 * min(heights or [0]))} mm",
-                ]
-            )
+            cells = ["–", "–"]
+            if ends:
+                least, most, lowest = map(number, (min(ends), max(ends), 1000 * min(heights)))
+                cells = [f"{least} to {most} mm", f"{lowest} mm"]
+            rows.append([str(seed), f"{len(ends)} of 6", *cells])
             print(rows[-1], flush=True)
     return table(["Seed", "Allowed", "Fingertips' true height", "Lowest on the way"], rows)
 
