@@ -110,7 +110,7 @@
       <origin xyz="0.00021 0.00025 -0.02519"/>
       <inertia ixx="27.5e-6" iyy="43.4e-6" izz="34.5e-6" ixy="0" ixz="0" iyz="0"/>
     </inertial>
-    <collision><origin xyz="-0.01775 -0.00025 -0.08425"/><geometry><box size="0.0205 0.0185 0.0415"/></geometry></collision>
+    <collision><origin xyz="-0.01775 -0.00025 -0.084"/><geometry><box size="0.0205 0.0185 0.041"/></geometry></collision>
     <collision><origin xyz="-0.02425 0 -0.051"/><geometry><box size="0.0235 0.032 0.027"/></geometry></collision>
     <collision><origin xyz="0.00625 -0.0265 -0.008"/><geometry><box size="0.0135 0.004 0.007"/></geometry></collision>
     <collision><origin xyz="-0.0025 -0.0005 -0.0205"/><geometry><box size="0.067 0.05 0.036"/></geometry></collision>
@@ -131,7 +131,8 @@
       <inertia ixx="6.61e-6" iyy="1.89e-6" izz="5.29e-6" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <collision><origin xyz="0 -0.01 0.002"/><geometry><box size="0.021 0.041 0.015"/></geometry></collision>
-    <collision><origin xyz="-0.00225 -0.0485 0.0195"/><geometry><box size="0.0215 0.068 0.022"/></geometry></collision>
+    <collision><origin xyz="-0.00225 -0.04375 0.0195"/><geometry><box size="0.0215 0.0585 0.022"/></geometry></collision>
+    <collision><origin xyz="-0.0075 -0.07725 0.019"/><geometry><box size="0.011 0.01 0.012"/></geometry></collision>
     <collision><origin xyz="0 -0.00725 0.0365"/><geometry><box size="0.021 0.0355 0.014"/></geometry></collision>
   </link>
 
