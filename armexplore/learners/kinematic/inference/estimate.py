@@ -175,12 +175,14 @@ def with_terms(estimate: Estimate, chosen: Indices) -> Estimate:
 def _relevant(estimate: Estimate, data: Data, effort: Effort) -> Indices:
     """The terms that are worth their place: whose prior variance the samples could narrow.
 
-    If there are too many, the frames come first, and so do flaws that a test has found.
+    If there are too many, the frames come first. At a new start so do the flaws that a test
+    found, as their size would be forgotten if they were left out.
     """
     terms, prior = all_terms(estimate.forward.layout), estimate.prior
     relevance = len(data) * estimate.information[terms.direction] * estimate.sizes.deviations**2
     relevance *= prior.awake
-    first = (terms.of(Role.MOUNT, Role.GEOMETRY) & ~terms.linear) | ~prior.usual
+    first = terms.of(Role.MOUNT, Role.GEOMETRY) & ~terms.linear
+    first |= ~prior.usual & (estimate.solved is None)
     relevance[first & (relevance >= _RELEVANT)] *= 1e30
     most = _TERMS_PER_MOTOR * terms.layout.motors + min(len(data), effort.extra_terms)
     least = max(_RELEVANT, np.sort(relevance)[-most:][0])
