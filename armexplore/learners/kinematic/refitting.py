@@ -24,8 +24,8 @@ from armexplore.measurements.encoders import Encoders, sensor_of
 
 _MOUNT_SHOWS = 20
 """From so many readings it is plain whether the sensor is on the wrist."""
-_GUESS_SETTLES = 20
-"""A guess of a sensor or a fixture from fewer readings is made again from twice as many."""
+_GUESS_SETTLES = 40
+"""Up to so many readings, a sensor or a fixture is guessed anew each time that they double."""
 _LOUDER = 1.3
 """An arm this much noisier than in its earlier model may be another one of its kind."""
 
@@ -49,7 +49,7 @@ class Refit:
         untried = before is None or len(before.data) < _MOUNT_SHOWS
         if self.spec.drawing and untried and (effort is FINAL or len(data) >= _MOUNT_SHOWS):
             check_mount(drawn(self.spec)[0], self.spec, _of_sensor(data))
-        if before and data.is_like(before.data) and not _outgrown(before.searched_at, data):
+        if before and data.is_like(before.data) and not _outgrown(before, data):
             start, searched_at = before.best, before.searched_at
         else:
             start, searched_at = self._first_estimate(data, rng)
@@ -97,8 +97,9 @@ class Refit:
                 yield plain.best
 
 
-def _outgrown(guessed_at: int, data: Data) -> bool:
-    return guessed_at < _GUESS_SETTLES and len(data) >= 2 * guessed_at and _leans_on_drawing(data)
+def _outgrown(before: Selection, data: Data) -> bool:
+    young = len(before.data) < _GUESS_SETTLES
+    return young and len(data) >= 2 * before.searched_at and _leans_on_drawing(data)
 
 
 def _leans_on_drawing(data: Data) -> bool:
