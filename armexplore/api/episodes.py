@@ -11,19 +11,23 @@ from armexplore.api.tables import Columns, check_commands, observations_in
 from armexplore.core.arrays import Array
 from armexplore.core.spec import ArmSpec
 from armexplore.errors import BadInput, UnsafeMove
-from armexplore.interfaces import Observation
+from armexplore.interfaces import Observation, Plant
 from armexplore.kinematics.urdf.drawing import check_held_as_in, describe_joints, read_drawing
 from armexplore.learners.kinematic.model import KinematicModel
 from armexplore.learners.measured import FromMeasured
 from armexplore.learners.model import BaseModel
 from armexplore.plants import so101
+from armexplore.plants.serial.plant import SerialPlant
 from armexplore.records.lerobot.conventions import counts_from_middles, middles
 from armexplore.records.lerobot.data_set import DataSet, is_data_set
 from armexplore.records.tables.sources import parts_of
 from armexplore.run.results import Run
+from armexplore.run.retracing import table_of
 from armexplore.safety.rules import Rules
 
 _OFF_CENTRE = np.radians(20)
+_LYING_DOWN = 30
+"""A hand that ends near the table for more frames than this is at work there."""
 
 
 def drawing_for(urdf: StrPath | None, tip_link: str | None) -> StrPath:
@@ -58,11 +62,14 @@ def where_it_was(model: BaseModel, data: DataSet) -> tuple[BaseModel, Array]:
 
 
 def planned_moves(
-    source: Any, columns: Columns, arm: ArmSpec, model: BaseModel | Run | StrPath | None
+    source: Any, columns: Columns, plant: Plant, model: BaseModel | Run | StrPath | None
 ) -> list[Observation]:
     """The trajectory in any source but a log, corrected if there is a `model` of the arm."""
     if (is_episode := is_data_set(parts_of(source)[0])) and columns.episode is None:
         raise BadInput("Say which episode to replay, with --episode.")
+    if is_episode and isinstance(plant, SerialPlant):
+        plant.go_by_encoders()
+    arm = plant.spec
     table = columns.read(source, "angles", arm.joints, arm.sliding, use="drive")
     check_commands(table, arm)
     if model is not None:
@@ -78,7 +85,16 @@ def planned_moves(
 
 def _aloft(poses: Array, arm: ArmSpec) -> slice:
     """An episode without its ends, where the arm lies folded against its stops and itself."""
-    free = np.flatnonzero(arm.limits.contains(poses) & Rules(arm).clear(poses))
+    rules, inside = Rules(arm), arm.limits.contains(poses)
+    free = np.flatnonzero(inside & rules.clear(poses))
     if len(free) == 0:
         raise UnsafeMove("No frame of the episode is safe for this arm. It has not moved.")
-    return slice(free[0], free[-1] + 1)
+    last = free[-1]
+    if table := table_of(arm):
+        before = np.vstack([poses[0], poses[:-1]])
+        low = (
+            inside & rules.clear_over(table, poses, poses) & rules.clear_over(table, before, poses)
+        )
+        if len(work := np.flatnonzero(low[last:])) > _LYING_DOWN:
+            last += work[-1]
+    return slice(free[0], last + 1)

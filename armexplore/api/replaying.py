@@ -1,6 +1,6 @@
 """Going through a known trajectory again: with no arm, or on one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
@@ -19,8 +19,8 @@ from armexplore.api.touching import take_touches, touches_for
 from armexplore.core.arrays import Array
 from armexplore.core.settings import FAR, Settings
 from armexplore.core.spec import ArmSpec
-from armexplore.errors import BadInput, MissingDependency, UnsafeMove
-from armexplore.interfaces import Learner, Observation, Plant, Simulated
+from armexplore.errors import BadInput, MissingDependency
+from armexplore.interfaces import Observation, Plant, Simulated
 from armexplore.learners.model import BaseModel
 from armexplore.records.bags.bag import is_bag
 from armexplore.records.folder import LOG
@@ -30,9 +30,9 @@ from armexplore.records.tables.sources import parts_of
 from armexplore.run import catalog
 from armexplore.run.loop import replay_steps
 from armexplore.run.results import Run, Truth
+from armexplore.run.retracing import Retracing, table_of
 from armexplore.run.stopping import while_measured
 from armexplore.safety.guard import Guard
-from armexplore.safety.step import ROUNDING
 
 
 def replay(
@@ -41,6 +41,7 @@ def replay(
     *,
     out: StrPath | None = None,
     interpolate: bool = False,
+    touch_table: bool = False,
     model: BaseModel | Run | StrPath | None = None,
     earlier: Earlier = None,
     watch: Watch | None = None,
@@ -57,6 +58,7 @@ def replay(
     compare its tips with the logged ones. The whole trajectory is checked before the first move.
     One that jumps further than the step box is refused, unless `interpolate` adds steps between.
     With a `model` of the plant, the trajectory is the URDF's angles, and is corrected.
+    `touch_table` lets the hand down to the table, as a simulated arm's is in a LeRobot episode.
     """
     log_path = find_log(source)
     _check_arguments(log_path, plant, model)
@@ -74,7 +76,7 @@ def replay(
             earlier = earlier_in(log_path.parent) if log_path.name == LOG else None
     elif plant:
         source, columns = titled([source], columns, None)
-        logged, settings = planned_moves(source, columns, plant.spec, model), Settings()
+        logged, settings = planned_moves(source, columns, plant, model), Settings()
     settings = replace(replace(settings, **values), moves=len(logged), until=None)
 
     with Session("replay", out) as session:
@@ -91,10 +93,20 @@ def replay(
         if log_path:
             arm.spec.check_joints_of(log.spec, "The log")
         visited = log_path is not None and _is_same_rig(log.spec, arm.spec)
-        _check_trajectory(arm, logged, interpolate or settings.planner == FAR, visited)
+        episode = is_data_set(parts_of(source)[0])
+        harmless = simulated and episode and table_of(arm.spec) is not None
+        way = Retracing(
+            arm,
+            [observation.commanded for observation in logged],
+            interpolate=interpolate or episode or settings.planner == FAR,
+            visited=visited,
+            touch_table=touch_table or harmless,
+        )
+        if way.low and not touch_table:
+            session.notes.append("The hand nears the table: a physical arm needs --touch-table.")
         session.prepare(arm.spec, settings, parts, earlier)
         session.write_log(sync=not simulated)
-        moves = _drive(arm, session.learner, logged, visited)
+        moves = way.drive(session.learner)
         steps = replay_steps(moves, len(logged), session.learner, session.record)
         with arm.holding_on_error():
             session.follow(while_measured(steps, arm.spec, settings.max_missing), watch)
@@ -139,31 +151,6 @@ def _is_same_rig(then: ArmSpec, now: ArmSpec) -> bool:
     if drawing and now.drawing and not drawing.hulls:  # which a version 1 log never has
         drawing = replace(drawing, hulls=now.drawing.hulls, layered=now.drawing.layered)
     return (then.source, drawing, then.keep_out) == (now.source, now.drawing, now.keep_out)
-
-
-def _check_trajectory(
-    arm: Guard, logged: Sequence[Observation], interpolate: bool, visited: bool
-) -> None:
-    pose = arm.plant.pose
-    for number, observation in enumerate(logged, start=1):
-        target, hint = observation.commanded, ""
-        try:
-            jumps = (np.abs(target - pose) > arm.spec.max_step + ROUNDING).any()
-            if jumps and number > 1 and not interpolate and arm.spec.limits.contains(target):
-                hint = " --interpolate adds steps in between."
-                arm.rules.check(pose, target)
-            arm.rules.route(pose, target, visited=visited)
-        except UnsafeMove as error:
-            raise UnsafeMove(f"At move {number}: {error} The arm has not moved.{hint}") from error
-        pose = target
-
-
-def _drive(
-    arm: Guard, learner: Learner, logged: Sequence[Observation], visited: bool
-) -> Iterator[Observation]:
-    for observation in logged:
-        arm.heed(learner)
-        yield arm.reach(observation.commanded, visited=visited)
 
 
 def _distance(now: Array, then: Array) -> float:

@@ -25,6 +25,9 @@ def replay(
     interpolate: Annotated[
         bool, Option("--interpolate", help="With --arm: cross large jumps in small steps.")
     ] = False,
+    touch_table: Annotated[
+        bool, Option("--touch-table", help="With --arm: let the hand come down onto the table.")
+    ] = False,
     model: Annotated[
         Path | None,
         Option(help="With --arm: correct the URDF's angles by this model of it.", metavar="DIR"),
@@ -72,6 +75,7 @@ def replay(
             plant,
             out=folder,
             interpolate=interpolate,
+            touch_table=touch_table,
             model=model,
             earlier=earlier,
             watch=watch,

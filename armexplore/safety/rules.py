@@ -117,23 +117,27 @@ class Rules:
         return way[1:]
 
     def pass_over(self, table: Zone, way: Array) -> None:
-        """Let the arm take a `way` (N, J) on which the caller has kept the hand above the table."""
-        assert self._zones
-        others = [rule for rule in self.clearances if rule is not self._zones]
-        rules = [
-            *self._bounds,
-            self._zones.sparing_the_hand(self.spec.keep_out.index(table)),
-            *others,
-        ]
+        """Let the arm take a `way` (N, J) on which the caller answers for the hand and table."""
+        rules = [*self._bounds, *self._sparing_the_hand(table)]
         for before, after in pairwise(way):
             _enforce(rules, before, after)
+            self._check_possible(after)
             self._steps_out.add((before.tobytes(), after.tobytes()))
+
+    def clear_over(self, table: Zone, origins: Array, targets: Array) -> Mask:
+        """Whether moves (N, J) are clear of everything, but for the hand of the table: (N,)."""
+        return _keeping([rule.allows for rule in self._sparing_the_hand(table)], origins, targets)
 
     def inform(self, model: Model) -> None:
         """Take note of what has been learned about where the tip goes."""
         if self._zones:
             self._zones.inform(model)
             self._just_allowed.clear()
+
+    def _sparing_the_hand(self, table: Zone) -> list[Clearance]:
+        assert self._zones
+        others = [rule for rule in self.clearances if rule is not self._zones]
+        return [self._zones.sparing_the_hand(self.spec.keep_out.index(table)), *others]
 
     def _way_round(self, origin: Array, target: Array, visited: bool) -> Array:
         spec = self.spec

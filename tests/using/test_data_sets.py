@@ -10,10 +10,13 @@ from corrections import TICK, driven, episode, rms_mm
 from pyarrow import parquet
 
 import armexplore
+from armexplore.config.setup.rehearsal import rehearse_so101
+from armexplore.interfaces import Missing
 from armexplore.kinematics.urdf.drawing import nominal_chain
-from armexplore.plants.so101 import So101
+from armexplore.plants.so101 import TABLE, URDF, So101
 from armexplore.records.lerobot import data_set
 from armexplore.records.lerobot.conventions import JOINTS
+from armexplore.sensors.camera import Camera
 
 NAMES = [f"{joint}.pos" for joint in (*JOINTS, "gripper")]
 RANGES = np.array([2711, 2402, 2190, 2333, 4095, 1400])
@@ -155,3 +158,58 @@ def test_other_refusals(monkeypatch):
     file.write_bytes(file.read_bytes()[:-100])
     with pytest.raises(armexplore.BadInput, match=r"file-000\.parquet is damaged"):
         data_set.read_data_set(folder)
+
+
+def picking(rises=True):
+    """An episode whose hand comes down to the table, in one jump larger than the step box."""
+    way = np.linspace([0, -0.3, 0, 1, 0], [0, 0.17, 0.1, 1, 0], 12)[[0, 1, 2, 7, 8, 9, 10, 11]]
+    return write(actions=[np.vstack([way, way[::-1] if rises else way[[-1] * 35]])])
+
+
+def physical(**options):
+    """An SO-101 that is not known to be simulated, and the poses that it is sent to."""
+    arm, sent = So101(), []
+
+    def tip_of(angles):
+        sent.append(angles)
+        return arm.move(angles).tip
+
+    limits = {"lower": arm.spec.lower, "upper": arm.spec.upper, "start": np.zeros(5)}
+    return armexplore.FunctionPlant(tip_of, urdf=URDF, **limits, **options), sent
+
+
+@pytest.mark.parametrize(("rises", "frames"), [(True, 16), (False, 43)])
+def test_a_physical_hand_comes_down_to_the_table_only_if_asked(rises, frames, no_report):
+    folder, (plant, sent) = picking(rises), physical(keep_out=[TABLE])
+    with pytest.raises(armexplore.UnsafeMove, match=r"has not moved.*add --touch-table"):
+        armexplore.replay(folder, plant, episode=0)
+    assert not sent
+    run = armexplore.replay(folder, plant, episode=0, touch_table=True)
+    assert len(run.observations) == frames
+    assert run.tips[:, 2].min() < 0.02
+    assert (np.abs(np.diff(sent, axis=0)) <= plant.spec.max_step + 1e-9).all()
+
+
+def test_a_simulated_hand_comes_down_unasked(no_report):
+    run = armexplore.replay(picking(), So101(), episode=0)
+    assert run.tips[:, 2].min() < 0.02
+    assert "--touch-table" in " ".join(run.notes)
+
+
+def test_an_episode_needs_no_cube_in_sight(monkeypatch, no_report):
+    rehearse_so101("camera", file := Path("arm.toml"), lambda text: None)
+    monkeypatch.setattr(Camera, "read", lambda camera: Missing("no cube"))
+    with armexplore.load_plant(file) as plant:
+        run = armexplore.replay(picking(rises=False), plant, episode=0, touch_table=True)
+    assert (len(run.observations), run.spec.drawing.carried) == (43, None)
+    assert run.observations[-1].measured == pytest.approx(run.angles[-1], abs=0.15)
+
+
+def test_touching_the_table_spares_no_other_zone(no_report):
+    cup = armexplore.KeepOutBox("cup", (0.1, -0.1, -0.1), (0.4, 0.1, 0.0))
+    plant, sent = physical(keep_out=[TABLE, cup])
+    with pytest.raises(armexplore.UnsafeMove, match="cup"):
+        armexplore.replay(folder := picking(), plant, episode=0, touch_table=True)
+    assert not sent
+    with pytest.raises(armexplore.BadInput, match="Leave --touch-table out"):
+        armexplore.replay(folder, physical()[0], episode=0, touch_table=True)

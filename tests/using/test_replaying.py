@@ -95,3 +95,12 @@ def test_only_the_same_rig_may_follow_a_log_close_to_a_keep_out_zone():
     assert rms(again.tips - run.tips) == 0
     assert planar(np.array(calls))[:, 1].min() > 0.01
     assert len(calls) < 2 * run.samples
+
+
+def test_a_simulated_arm_starts_at_the_first_pose(monkeypatch):
+    plant, first = load_plant("so101"), np.array([1.0, -0.5, 0.3, 0.2, 1.5])
+    sent, move = [], plant.move
+    monkeypatch.setattr(plant, "move", lambda pose, **how: sent.append(pose) or move(pose, **how))
+    path = first + np.random.default_rng(0).uniform(-0.04, 0.04, (12, 5))
+    replay(table(path, plant.true_tips(path)), plant)
+    assert np.array(sent) == pytest.approx(path[[0, *range(12)]], abs=1e-5)

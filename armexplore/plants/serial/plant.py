@@ -41,7 +41,7 @@ class SerialPlant(Plant):
         self.dear = sensor.dear
         self._joints = {joint.name: joint for joint in motion.joints}
         self._explored = [self._joints[name] for name in spec.joints]
-        self._moving = False
+        self._moving, self._reading = False, True
         if self._out_of_place(here := motion.locate()):
             self.pose = self._clear_start(here)
             self.spec = replace(spec, start=self.pose)
@@ -99,6 +99,13 @@ class SerialPlant(Plant):
             self.spec = replace(self.spec, drawing=drawing.unladen())
             self.rules = Rules(self.spec)
 
+    def go_by_encoders(self) -> None:
+        """Take no more readings from a camera or a person, for motion that they cannot follow."""
+        has_encoders = self.motion.bus.codec.measures
+        if has_encoders and self.spec.drawing and (self.dear or self.spec.measures):
+            self.unload()
+            self.spec, self._reading = replace(self.spec, measures=None), False
+
     def release(self) -> None:
         self.motion.release()
 
@@ -133,9 +140,11 @@ class SerialPlant(Plant):
             self.motion.confirm()  # A new goal would jerk up an arm that has since dropped.
         self.pose = target
         self.motion.go(self._ticks(target), slowly=starting or not read)
-        reading = self._sensor.read() if read else Missing("in transit")
+        reading = self._sensor.read() if read and self._reading else Missing("in transit")
         positions = self.motion.confirm()  # An arm that gave way meanwhile must leave no sample.
         measured = _angles(self._explored, positions) if self.motion.bus.codec.measures else None
+        if not self._reading:
+            return Observation(target, None, measured)
         return Observation.of(target, reading, measured)
 
     def _take_hold(self) -> None:
