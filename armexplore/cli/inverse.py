@@ -29,7 +29,7 @@ def inverse(
 ) -> None:
     """Find the commands that put the tip at a point. Nothing moves.
 
-    Angles are in rad or --angle-unit, and lengths in the results in m.
+    Angles are in rad or --angle-unit. Lengths are in m or --length-unit, but always m in --json.
     """
     import numpy as np
 
@@ -47,10 +47,11 @@ def inverse(
     if as_json:
         print_json(vars(solution) | {"angles": angles, "angle_miss": angle_miss})
     if solution.reached.any() and (out or not as_json):
-        angles = np.where(solution.reached[:, None], angles, np.nan)
-        table = dict(zip(points.joint_titles(model, unit.name), angles.T, strict=True))
+        reached = np.where(solution.reached[:, None], solution.angles, np.nan)
+        table = points.joint_columns(reached, model, columns)
+        table |= points.in_units({"miss": solution.miss}, columns, is_length=True)
         turned = {f"angle_miss_{unit.name}": angle_miss} if pointing or rotation else {}
-        points.emit_table(out, table | {"miss_m": solution.miss} | turned)
+        points.emit_table(out, table | turned)
     aim.warn_if_askew(solution.angle_miss[solution.reached])
     too_far = ~solution.reached & ~solution.blocked
     reasons = {

@@ -15,6 +15,7 @@ from armexplore.errors import BadInput, StorageError
 if TYPE_CHECKING:
     from armexplore.api.tables import Columns
     from armexplore.core.arrays import Array
+    from armexplore.core.units import Unit
     from armexplore.learners.model import BaseModel
 
 _LARGEST = 1e15
@@ -83,16 +84,28 @@ def joint_sizes(model: "BaseModel", columns: "Columns") -> list[float]:
     return [1.0 if own else unit_size(columns, is_length=slides) for own, slides in joints]
 
 
-def joint_titles(model: "BaseModel", angle_unit: str = "rad") -> list[str]:
+def joint_columns(poses: "Array", model: "BaseModel", columns: "Columns") -> dict[str, "Array"]:
+    """Poses (N, J) by title, in the user's units or a servo's own."""
     from armexplore.records.tables.columns import Column
     from armexplore.records.tables.roles import servo_unit
 
-    spec = model.spec
-    units = [angle_unit if unit == "rad" else unit for unit in spec.units]
-    return [
-        name if servo_unit(Column.of(name), None) and own else f"{name}_{unit}"
-        for name, own, unit in zip(spec.joints, spec.own_units, units, strict=True)
-    ]
+    spec, table = model.spec, {}
+    for name, own, slides, values in zip(
+        spec.joints, spec.own_units, spec.sliding, poses.T, strict=True
+    ):
+        if own:
+            table[name if servo_unit(Column.of(name), None) else f"{name}_{own.unit}"] = values
+        else:
+            table |= in_units({name: values}, columns, is_length=slides)
+    return table
+
+
+def in_units(
+    values: dict[str, "Array"], columns: "Columns", *, is_length: bool
+) -> dict[str, "Array"]:
+    """Lengths or angles in the user's unit, which is added to their titles."""
+    unit = _unit(columns, is_length=is_length)
+    return {f"{name}_{unit.name}": column / unit.size for name, column in values.items()}
 
 
 def axis_names(count: int) -> list[str]:
@@ -153,7 +166,11 @@ def _files_among(words: Sequence[str]) -> list[Path]:
 
 
 def unit_size(columns: "Columns", *, is_length: bool) -> float:
+    return _unit(columns, is_length=is_length).size
+
+
+def _unit(columns: "Columns", *, is_length: bool) -> "Unit":
     from armexplore.core.units import unit_named
 
-    name = columns.length_unit if is_length else columns.angle_unit
-    return 1.0 if name is None else unit_named(name, is_length=is_length).size
+    name = (columns.length_unit or "m") if is_length else (columns.angle_unit or "rad")
+    return unit_named(name, is_length=is_length)

@@ -39,7 +39,10 @@ def predict(
     angle_unit: o.AngleUnit = None,
     length_unit: o.LengthUnit = None,
 ) -> None:
-    """Say where the tip is at a pose, and how sure the model is. Results are in m and rad."""
+    """Say where the tip is at a pose, and how sure the model is.
+
+    The table is in --angle-unit and --length-unit, or else rad and m, as --json always is.
+    """
     from armexplore.api.episodes import where_it_was
     from armexplore.api.models import load_model
     from armexplore.api.tables import Columns
@@ -64,9 +67,9 @@ def predict(
         if out is None:
             return
     axes = points.axis_names(tips.shape[1])
-    table = dict(zip(points.joint_titles(model), poses.T, strict=True))
-    table |= {f"{axis}_m": tips[:, d] for d, axis in enumerate(axes)}
-    table["uncertainty_m"] = uncertainty
+    lengths = dict(zip(axes, tips.T, strict=True)) | {"uncertainty": uncertainty}
+    table = points.joint_columns(poses, model, columns)
+    table |= points.in_units(lengths, columns, is_length=True)
     if slopes is not None:
         for d, axis in enumerate(axes):
             table |= {

@@ -52,7 +52,7 @@ def connect(
         raise BadInput(f'`frames` needs kind = "camera" in the [sensor] of {path}, and no `tip`.')
     if wire is None and arm.bus.port == EMULATOR:
         emulation = emulate(arm, drawing)
-        wire, frames = EmulatedWire(emulation.arm.line), frames or emulation.camera
+        wire, frames = EmulatedWire(emulation.arm.line, arm.bus.rate), frames or emulation.camera
         tip = tip or (None if frames else emulation.arm.read_tip)
     with ExitStack() as on_failure:
         sensor = _sensor(arm, path, tip, frames)  # Before the port, which can drop a PWM arm.
@@ -69,8 +69,8 @@ def connect(
 def open_bus(arm: ArmFile, wire: Wire | None = None) -> Bus:
     table = arm.bus
     if wire is None and table.port == EMULATOR:
-        wire = EmulatedWire(EmulatedArm(table.protocol, placed_ticks(arm)).line)
-    wire = wire or SerialWire(table.port, table.baud or table.codec.bauds[0])
+        wire = EmulatedWire(EmulatedArm(table.protocol, placed_ticks(arm)).line, table.rate)
+    wire = wire or SerialWire(table.port, table.rate)
     return Bus(wire, table.codec, table.timeout_s)
 
 

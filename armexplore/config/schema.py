@@ -68,6 +68,11 @@ class BusTable(TomlTable):
     def codec(self) -> Codec:
         return CODECS[self.protocol]
 
+    @property
+    def rate(self) -> int:
+        """The `baud`, or else the protocol's usual one."""
+        return self.baud or self.codec.bauds[0]
+
 
 class MotionTable(TomlTable):
     speed_deg_s: float = Field(default=60, ge=1, le=360, description="of the fastest joint")

@@ -12,12 +12,13 @@ from armexplore.learners.kinematic.model import KinematicModel
 from armexplore.learners.scaled import ScaledModel
 from armexplore.learners.touches import on_sheet
 from armexplore.records.folder import EARLIER_MODEL, LOG, MODEL
-from armexplore.run.catalog import CRITERIA, PLANNERS, is_urdf
+from armexplore.run.catalog import CRITERIA, PLANNERS, is_arm_file, is_urdf
 from armexplore.run.results import Run
 from armexplore.safety.workspace import reachable, reachable_poses
 from armexplore.views.units import MM, Rows, joint_scales, millimetres
 
 _EXAMPLES = 8
+_FLAT = 2
 _PLAIN_SETTINGS = (
     "seed",
     "learner",
@@ -59,9 +60,27 @@ def next_commands(run: Run, usable: bool) -> Rows:
         commands.append(
             ("Try the default learner", f"armexplore replay {folder} --learner kinematic")
         )
+    elif usable and _is_plotter(run):
+        commands += _plots(run, run.folder)
     elif usable:
         commands += _exports(run, run.folder)
     return commands
+
+
+def _is_plotter(run: Run) -> bool:
+    """Whether it is a flat arm of servos, whose owner wants to draw."""
+    spec = run.spec
+    return is_arm_file(spec.source or "") and len(run.model.predict(spec.start)) == _FLAT
+
+
+def _plots(run: Run, folder: Path) -> Rows:
+    model, middle = _argument(folder), _numbers((run.model.predict(_example(run)) * MM).round())
+    place = f"--at={middle.replace(' ', ',')} --length-unit mm --width 20mm"
+    return [
+        ("Follow your points", f"armexplore follow {model} POINTS.csv"),
+        ("Draw your picture", f"armexplore draw {model} PICTURE.svg {place}"),
+        ("Export C for an Arduino", f"armexplore export {model} {_argument(folder / 'arm.h')}"),
+    ]
 
 
 def _exports(run: Run, folder: Path) -> Rows:

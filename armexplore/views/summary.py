@@ -27,7 +27,7 @@ from armexplore.views.verdict import (
 _SCORED = {
     "model": "The model",
     "export": "Its exported URDF",
-    "drawing": "The drawing, with base and tool fitted",
+    "drawing": "The drawing, base and tool fitted",
     "as drawn": "The drawing as it is",
 }
 
@@ -71,10 +71,12 @@ def print_model(model: BaseModel) -> None:
 def print_evaluation(result: Evaluation) -> None:
     out = _Printer()
     out.say(f"How far {counted(result.rows, 'reading')} are off, their noise included:")
-    rows = [
-        (_SCORED[name], *map(errors_text, statistics(sizes).values()))
-        for name, sizes in result.misses.items()
-    ]
+    rows = []
+    for name, sizes in result.misses.items():
+        figures = statistics(sizes).values()
+        for line, unit in enumerate(sizes):
+            cells = (errors_text({unit: figure[unit]}) for figure in figures)
+            rows.append(("" if line else _SCORED[name], *cells))
     out.table([("", "RMS", "Mean", "Median", "Largest"), *rows])
     out.say(*result.notes)
 

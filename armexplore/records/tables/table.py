@@ -21,6 +21,7 @@ from armexplore.records.streams.samples import Use
 from armexplore.records.streams.times import ticks, time_columns
 from armexplore.records.tables import roles
 from armexplore.records.tables.columns import Column, Name, in_known_order, listing, numbered_alike
+from armexplore.records.tables.hints import hint
 from armexplore.records.tables.numbers import BadCell, Numbers
 from armexplore.records.tables.roles import ENCODERS, JOINTS, TIP, Role
 from armexplore.records.tables.rows import Sheet
@@ -138,6 +139,7 @@ def _choose(
         raise BadInput(
             f"it is not clear which columns to read.{joined} Name them with {' and '.join(flags)}, "
             f"separated by commas. The columns are: {listing(columns)}."
+            + "".join(hint(flag, columns) for flag in flags)
         )
     if len(moved) > MAX_JOINTS or len(seen) > MAX_COORDINATES:
         raise BadInput(f"the limits are {MAX_JOINTS} joints and {MAX_COORDINATES} tip coordinates.")

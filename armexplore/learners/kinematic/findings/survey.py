@@ -93,9 +93,10 @@ def _unlisted(model: "KinematicModel") -> Survey:
         amounts = terms.owners * (forward.weights * chosen) @ at.products
         return float(np.sqrt((np.einsum("cn,cdn->dn", amounts, at.velocities) ** 2).sum(0).mean()))
 
-    caveat, least = "The model also has the tilts between the axes", model.accuracy.error_visited
-    if (whole := effect(others)) < least:
-        return Survey([], [f"{caveat}, which are not listed."])
+    flat = len(model.predict(model.spec.start)) < 3
+    tilts = [] if flat else ["The model also has the tilts between the axes, which are not listed."]
+    if (whole := effect(others)) < (least := model.accuracy.error_visited):
+        return Survey([], tilts)
     sizes = {
         f.name: effect(chosen) for f in terms.families if (chosen := others & terms.of(f)).any()
     }
@@ -103,7 +104,7 @@ def _unlisted(model: "KinematicModel") -> Survey:
     names = ", ".join(name for name in ranked if sizes[name] >= min(least, sizes[ranked[0]]))
     millimetres = MM.per_si * whole
     finding = Finding("Other flaws, together", millimetres, None, MM.name, effect_mm=millimetres)
-    return Survey([finding], [f"{caveat}, which are not listed. The other flaws are: {names}."])
+    return Survey([finding], [*tilts, f"The other flaws are: {names}."])
 
 
 def _noise(model: "KinematicModel", units: list[DisplayUnit]) -> list[Finding]:
