@@ -19,8 +19,6 @@ from tables import measure, number, parser, table
 
 import armexplore
 from armexplore.core.streams import stream
-from armexplore.learners.kinematic import refitting
-from armexplore.learners.kinematic.structure import chains, flaws
 
 SEEDS = 20
 
@@ -29,9 +27,8 @@ def constant(name, value):
     return lambda: patch(f"armexplore.learners.{name}", value)
 
 
-def proposal(dropped):
-    kept = {e: [p for p in listed if p is not dropped] for e, listed in refitting.PROPOSALS.items()}
-    return lambda: patch.dict(refitting.PROPOSALS, kept)
+def proposal(name):
+    return constant(f"kinematic.{name}", nothing)
 
 
 def nothing(*arguments):
@@ -84,7 +81,7 @@ ABLATIONS = {
         constant(f"{INFERENCE}.estimate._LONGEST_TURN", 1e9),
         ["five_bar", "six_joint 50"],
     ),
-    "Searching again": (proposal(chains.other_chains), ["worn", "six_joint"]),
+    "Searching again": (proposal("structure.chains.other_chains"), ["worn", "six_joint"]),
     "Searching on while the chain is odd": (
         constant(f"{STRUCTURE}.chains._MOST_SEARCHES", 0),
         ["six_joint 30", "on_a_rail 30"],
@@ -93,14 +90,21 @@ ABLATIONS = {
         constant(f"{STRUCTURE}.chains._PLAUSIBLE", 0.0),
         ["two_link 10", "worn 10"],
     ),
-    "Trying a slide": (proposal(chains.slides), ["scara"]),
-    "Trying a rough remainder": (proposal(flaws.rough_remainder), ["five_bar", "delta", "no_arm"]),
+    "Trying a slide": (proposal("structure.chains.slides"), ["scara"]),
+    "Trying a rough remainder": (
+        proposal("structure.flaws.rough_remainder"),
+        ["five_bar", "delta", "no_arm"],
+    ),
     "Trying the dormant flaws": (
-        proposal(flaws.dormant_flaws),
+        proposal("structure.flaws.dormant_flaws"),
         ["The sensor lags by one sample", "It is knocked by 2 mm"],
     ),
+    "Trying them without the remainder": (
+        proposal("refitting.Refit._unmasked"),
+        ["By two", "By 100 mm and 20°"],
+    ),
     "Starting afresh after one": (
-        constant(f"{STRUCTURE}.flaws.afresh", nothing),
+        proposal("structure.flaws.afresh"),
         ["A quarter are anywhere", "By 10 mm and 2°"],
     ),
     "Taking rejected stretches back": (

@@ -1,6 +1,6 @@
 """One refit: where it starts from, and which proposals it weighs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,6 @@ from armexplore.core.spec import ArmSpec
 from armexplore.learners.kinematic.drawn import drawn, of_rods
 from armexplore.learners.kinematic.inference.data import Data
 from armexplore.learners.kinematic.inference.estimate import (
-    DRAFT,
     FINAL,
     Effort,
     Estimate,
@@ -28,12 +27,6 @@ _GUESS_SETTLES = 40
 """Up to so many readings, a sensor or a fixture is guessed anew each time that they double."""
 _LOUDER = 1.3
 """An arm this much noisier than in its earlier model may be another one of its kind."""
-
-_USUAL = [chains.other_chains, chains.slides, flaws.rough_remainder]
-PROPOSALS: dict[Effort, Sequence[Proposal]] = {
-    DRAFT: _USUAL,
-    FINAL: [*_USUAL, chains.levelled_wrist, flaws.dormant_flaws],
-}
 
 
 @dataclass(frozen=True)
@@ -54,7 +47,11 @@ class Refit:
         else:
             start, searched_at = self._first_estimate(data, rng)
         selection = Selection(self.spec, data, effort, rng, start, searched_at)
-        selection.run([self._another_arm, self._guessed_again, *PROPOSALS[effort], self._unmasked])
+        proposals: list[Proposal] = [self._another_arm, self._guessed_again]
+        proposals += [chains.other_chains, chains.slides, flaws.rough_remainder]
+        if effort is FINAL:
+            proposals += [chains.levelled_wrist, self._unmasked, flaws.dormant_flaws]
+        selection.run(proposals)
         return selection
 
     def _first_estimate(self, data: Data, rng: np.random.Generator) -> tuple[Estimate, int]:
@@ -89,7 +86,7 @@ class Refit:
 
     def _unmasked(self, selection: Selection) -> Iterator[Estimate]:
         """That the remainder has taken up a fault of the sensor, as it can along a single path."""
-        if selection.effort is FINAL and chains.misfits(selection):
+        if chains.misfits(selection):
             start = self._first_estimate(selection.few, selection.rng)[0]
             plain = replace(selection, data=selection.few, start=start)
             plain.run([flaws.dormant_flaws])
