@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from armexplore.learners.gp.process import squared_distances
+from armexplore.core.arrays import squared_distances
 from armexplore.learners.lwr.corrections import EFRON, RESAMPLES, less_fit_of
 from armexplore.learners.lwr.learner import LwrLearner
 from armexplore.learners.lwr.regression import Smoother

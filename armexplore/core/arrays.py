@@ -34,3 +34,11 @@ def rms_radius(points: Array) -> float:
 def median(values: Array) -> Array:
     """The upper median along the first axis, in a fifth of `numpy.median`'s time for few values."""
     return np.partition(values, len(values) // 2, axis=0)[len(values) // 2]
+
+
+def squared_distances(first: Array, second: Array) -> Array:
+    """Between each of (A, J) and each of (B, J): (A, B)."""
+    squares = (-2 * first) @ second.T
+    squares += np.einsum("aj,aj->a", first, first)[:, None]
+    squares += np.einsum("bj,bj->b", second, second)
+    return squares

@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from armexplore.core.arrays import Array
 from armexplore.errors import BadInput
+from armexplore.kinematics.chain import twists_of
 from armexplore.learners.kinematic.model import KinematicModel
 from armexplore.learners.model import BaseModel
 from armexplore.measurements.lens import Lens
@@ -74,8 +75,7 @@ class CalibratedCamera:
         header, wrist = "", self.sensor.on_wrist
         if not wrist:
             view = inverse(self.pose())
-            turn = Rotation.from_matrix(view[:3, :3]).as_rotvec()
-            shared |= {"rvec": turn[:, None], "tvec": view[:3, 3:]}
+            shared |= {"rvec": twists_of(view)[3:, None], "tvec": view[:3, 3:]}
         if self.model.spec.drawing and self.sensor.coordinates == 3:
             shared["camera_to_tip_link" if wrist else "camera_to_base"] = place = (
                 self.model.sensor_pose()

@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from armexplore.core.arrays import Array, Indices, thinned
-from armexplore.kinematics.chain import transforms
+from armexplore.kinematics.chain import transforms, twists_of
 from armexplore.measurements.lens import USUAL_FOCAL
 from armexplore.measurements.measurement import Linearised, Tool
 from armexplore.measurements.mounted import typical_points
-from armexplore.measurements.pixels import Pixels, twist_of
+from armexplore.measurements.pixels import Pixels
 from armexplore.measurements.position import Position
 from armexplore.measurements.resection import resected
 
@@ -81,7 +81,7 @@ class FlatPixels(Pixels):
         priors = self.unknowns(1.0)
         unknowns = USUAL_FOCAL * np.eye(len(priors))[0]
         rays = self.lens(unknowns).rays(still := typical_points(self._parted(readings)[0]))
-        unknowns[-7:-1] = twist_of(resected(self._still, rays[None])[0])
+        unknowns[-7:-1] = twists_of(resected(self._still, rays[None])[0])
         few = readings[thinned(len(readings), _PICTURES)]
         few[:, : len(still)] = still
         for step in range(_STEPS):

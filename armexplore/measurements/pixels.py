@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from armexplore.core.arrays import Array, Indices, Mask, thinned
 from armexplore.errors import BadInput, NotEnoughData, SensorError
-from armexplore.kinematics.chain import left_jacobians, skew, transforms
+from armexplore.kinematics.chain import left_jacobians, skew, transforms, twists_of
 from armexplore.measurements.guessing import Setup, shifted
 from armexplore.measurements.lens import PRIORS, Lens
 from armexplore.measurements.measurement import Linearised, Tool
@@ -213,7 +213,7 @@ class Pixels(Mounted):
         if np.isfinite(rays[:, 0]).sum() < 4:
             raise NotEnoughData("The pictures show fewer than four of the scene's points.")
         scene = resected(self._still * (1 + unknowns[_SCALE]), rays[None])[0]
-        unknowns = np.insert(unknowns, _SCENE.start, twist_of(scene))
+        unknowns = np.insert(unknowns, _SCENE.start, twists_of(scene))
         return Setup(inverse(scene) @ base, tool, unknowns, misfit)
 
     def starts(self, tip_link: Tool, readings: Array) -> Iterator[Setup]:
@@ -289,10 +289,3 @@ def _faces(points: Array, normals: Array) -> Mask:
     """Whether each point, in the camera's frame, shows its printed side."""
     lengths = np.linalg.norm(points, axis=-1) * np.linalg.norm(normals, axis=-1)
     return np.asarray(-np.vecdot(points, normals) >= _GRAZING * lengths)
-
-
-def twist_of(frame: Array) -> Array:
-    """The converse of `transforms`."""
-    from scipy.spatial.transform import Rotation
-
-    return np.append(frame[:3, 3], Rotation.from_matrix(frame[:3, :3]).as_rotvec())

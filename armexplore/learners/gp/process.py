@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from armexplore.core.arrays import Array, thinned
+from armexplore.core.arrays import Array, squared_distances, thinned
 
 _PRIOR_NOISE = 1e-4
 _LEAST_NOISE = 1e-10
@@ -20,14 +20,6 @@ _LENGTH_SPREAD, _NOISE_SPREAD = 0.7, 4.0
 """Standard deviations of the priors on the logarithms."""
 _TUNING_SAMPLES = 300
 _TUNING_STEPS = 20
-
-
-def squared_distances(first: Array, second: Array) -> Array:
-    """Between each of (A, J) and each of (B, J): (A, B)."""
-    squares = (-2 * first) @ second.T
-    squares += np.einsum("aj,aj->a", first, first)[:, None]
-    squares += np.einsum("bj,bj->b", second, second)
-    return squares
 
 
 @dataclass(frozen=True, eq=False)

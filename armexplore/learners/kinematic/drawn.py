@@ -6,9 +6,7 @@ from armexplore.core.box import Box
 from armexplore.core.spec import ArmSpec
 from armexplore.kinematics.chain import Chain
 from armexplore.kinematics.statics import GRAVITY, Statics
-from armexplore.learners.kinematic.inference.estimate import (
-    LANDMARKS,
-)
+from armexplore.learners.kinematic.inference.estimate import LANDMARKS
 
 
 def drawn(spec: ArmSpec) -> tuple[Chain, Statics | None]:

@@ -15,11 +15,7 @@ from armexplore.interfaces import Observation
 from armexplore.learners.kinematic.gathering import gathered, has_encoders
 from armexplore.learners.kinematic.inference.averaging import averaged
 from armexplore.learners.kinematic.inference.discrepancy import discrepancy
-from armexplore.learners.kinematic.inference.estimate import (
-    DRAFT,
-    FINAL,
-    Effort,
-)
+from armexplore.learners.kinematic.inference.estimate import DRAFT, FINAL, Effort
 from armexplore.learners.kinematic.model import POSES_KEPT, KinematicModel, TrainingSummary
 from armexplore.learners.kinematic.refitting import Refit
 from armexplore.learners.kinematic.schedule import first_draft, next_draft

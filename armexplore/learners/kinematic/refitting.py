@@ -8,11 +8,7 @@ import numpy as np
 from armexplore.core.spec import ArmSpec
 from armexplore.learners.kinematic.drawn import drawn, of_rods
 from armexplore.learners.kinematic.inference.data import Data
-from armexplore.learners.kinematic.inference.estimate import (
-    FINAL,
-    Effort,
-    Estimate,
-)
+from armexplore.learners.kinematic.inference.estimate import FINAL, Effort, Estimate
 from armexplore.learners.kinematic.inference.priors import Origin
 from armexplore.learners.kinematic.model import KinematicModel
 from armexplore.learners.kinematic.structure import chains, flaws, initialisation

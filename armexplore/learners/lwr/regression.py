@@ -12,8 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from armexplore.core.arrays import Array, Indices
-from armexplore.learners.gp.process import squared_distances
+from armexplore.core.arrays import Array, Indices, squared_distances
 
 RIDGE = {1: 5e-3, 2: 1e-6}
 """ε by degree. It levels the fit in any direction in which the samples do not spread."""

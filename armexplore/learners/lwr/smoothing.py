@@ -8,9 +8,8 @@ from bisect import bisect
 
 import numpy as np
 
-from armexplore.core.arrays import Array
+from armexplore.core.arrays import Array, squared_distances
 from armexplore.core.box import Box
-from armexplore.learners.gp.process import squared_distances
 from armexplore.learners.lwr.regression import Smoother, kernel_weights
 
 _REFERENCES = 128

@@ -11,8 +11,7 @@ is a diagonal and one rank-one term, so the update is exact with the ridge too.
 
 import numpy as np
 
-from armexplore.core.arrays import Array
-from armexplore.learners.gp.process import squared_distances
+from armexplore.core.arrays import Array, squared_distances
 from armexplore.learners.lwr.regression import RIDGE, LocalFits, weighted_products
 
 

@@ -7,7 +7,7 @@ nugget of a variogram does in geostatistics, and the error figure counts that.
 
 import numpy as np
 
-from armexplore.core.arrays import Array, Indices
+from armexplore.core.arrays import Array, Indices, squared_distances
 from armexplore.learners.kinematic.inference.data import Data
 from armexplore.learners.kinematic.inference.estimate import Estimate
 from armexplore.learners.kinematic.terms import Space
@@ -33,8 +33,7 @@ def discrepancy(estimate: Estimate, data: Data, tip_noise: float) -> float:
     scatter = (residuals**2).sum() / sound.sum() + 1e-300
 
     poses = data.angles / forward.motor_units(data.size)
-    squares = (poses**2).sum(axis=1)
-    distances = squares + squares[:, None] - 2 * poses @ poses.T
+    distances = squared_distances(poses, poses)
     nearest = np.argpartition(distances, _NEIGHBOURS, axis=1)[:, : _NEIGHBOURS + 1]
     first, second = np.nonzero(each[:, None] < nearest)
     second = nearest[first, second]
