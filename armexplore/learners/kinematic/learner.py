@@ -15,10 +15,10 @@ from armexplore.interfaces import Observation
 from armexplore.learners.kinematic.gathering import gathered, has_encoders
 from armexplore.learners.kinematic.inference.averaging import averaged
 from armexplore.learners.kinematic.inference.discrepancy import discrepancy
-from armexplore.learners.kinematic.inference.estimate import DRAFT, FINAL, Effort
+from armexplore.learners.kinematic.inference.estimate import FINAL, Effort
 from armexplore.learners.kinematic.model import POSES_KEPT, KinematicModel, TrainingSummary
 from armexplore.learners.kinematic.refitting import Refit
-from armexplore.learners.kinematic.schedule import first_draft, next_draft
+from armexplore.learners.kinematic.schedule import draft_effort, first_draft, next_draft
 from armexplore.learners.kinematic.structure.selection import Selection
 from armexplore.learners.kinematic.variance_reduction import VarianceReduction
 from armexplore.learners.kinematic.view import Ends
@@ -65,7 +65,7 @@ class KinematicLearner:
         self._final = None
         if (count := len(self._samples)) >= self._refit_at:
             with suppress(NotEnoughData):  # such as of pictures that show too little as yet
-                self._selected, self._draft = self._refit(DRAFT)
+                self._selected, self._draft = self._refit(draft_effort(self._spec))
             self._objective = None
             self._refit_at = next_draft(self._spec, self._settings.moves, count)
 

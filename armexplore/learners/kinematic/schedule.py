@@ -1,6 +1,7 @@
-"""At how many samples the learner refits its draft, in a run that is planned for some `moves`."""
+"""When and how hard the learner refits its draft, in a run that is planned for some `moves`."""
 
 from armexplore.core.spec import ArmSpec
+from armexplore.learners.kinematic.inference.estimate import DRAFT, Effort
 from armexplore.learners.kinematic.structure.search import fewest_samples
 
 _GROWTH = 2.3
@@ -12,6 +13,11 @@ _OPENING = 1 / 12
 """So early in a run the arm only sweeps its joints, and a search for its chain would be wasted."""
 _WORTH_A_DRAFT = 1.2
 """Nearer than this to the end of the run, the final fit is the next one."""
+
+
+def draft_effort(spec: ArmSpec) -> Effort:
+    """Frequent drafts each have little to take in, and a moving arm should not wait for them."""
+    return DRAFT._replace(steps=1) if spec.keep_out else DRAFT
 
 
 def first_draft(spec: ArmSpec, moves: int) -> int:
