@@ -31,18 +31,17 @@ class Greedy:
             steps = self._limits.around(pose, share * self._max_step).draw(self._rng, self._count)
             turns = self._rng.random(steps.shape)
             moving = turns >= turns.max(axis=1, keepdims=True) * _STILL
-            if choice := _best_of(np.where(moving, steps, pose), pose, score, allowed):
-                return choice
+            steps = np.where(moving, steps, pose)
+            if len(safe := steps[allowed(pose, steps)]):  # few are, so only those are scored
+                scores = score(safe)
+                return Choice(safe[scores.argmin()], safe, scores)
         raise UnsafeMove(
             f"No safe step leads on from {pose.round(4).tolist()}. "
             "Move the arm clear of itself and its keep-out zones, then resume."
         )
 
     def _best_in(self, box: Box, pose: Array, score: Score, allowed: Allowed) -> Choice | None:
-        return _best_of(box.draw(self._rng, self._count), pose, score, allowed)
-
-
-def _best_of(candidates: Array, pose: Array, score: Score, allowed: Allowed) -> Choice | None:
-    scores = score(candidates)
-    best = first_allowed(pose, candidates, scores.argsort(kind="stable"), allowed)
-    return None if best is None else Choice(candidates[best], candidates, scores)
+        candidates = box.draw(self._rng, self._count)
+        scores = score(candidates)
+        best = first_allowed(pose, candidates, scores.argsort(kind="stable"), allowed)
+        return None if best is None else Choice(candidates[best], candidates, scores)
